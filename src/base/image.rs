@@ -1,0 +1,220 @@
+//! A checked, borrowed view of a picture or a volume.
+
+use super::error::{Result, ensure, positive};
+use super::shape::Shape;
+use super::simd::vectorized;
+use super::weight::Weight;
+use num_traits::AsPrimitive;
+
+macro_rules! sample_types {
+    ($($variant:ident($type:ty)),+) => {
+        /// A slice of any primitive number type. Slices, arrays and vectors convert into it.
+        #[derive(Clone, Copy, Debug)]
+        #[allow(missing_docs)]
+        pub enum Samples<'a> {
+            $($variant(&'a [$type])),+
+        }
+        $(impl Sample for $type {
+            fn samples(values: &[Self]) -> Samples<'_> {
+                Samples::$variant(values)
+            }
+        })+
+    };
+}
+sample_types!(
+    U8(u8),
+    I8(i8),
+    U16(u16),
+    I16(i16),
+    U32(u32),
+    I32(i32),
+    U64(u64),
+    I64(i64),
+    F32(f32),
+    F64(f64)
+);
+
+/// Evaluates an expression on the typed slice inside a [`Samples`].
+macro_rules! with_samples {
+    ($samples:expr, $values:ident => $body:expr) => {
+        with_samples!(@each $samples, $values, $body, U8 I8 U16 I16 U32 I32 U64 I64 F32 F64)
+    };
+    (@each $samples:expr, $values:ident, $body:expr, $($variant:ident)+) => {
+        match $samples {
+            $($crate::base::image::Samples::$variant($values) => $body),+
+        }
+    };
+}
+pub(crate) use with_samples;
+
+/// A primitive number type that pictures are stored in.
+pub trait Sample: AsPrimitive<f64> {
+    /// Wraps a slice of this type.
+    fn samples(values: &[Self]) -> Samples<'_>;
+}
+
+impl Samples<'_> {
+    pub(crate) fn len(&self) -> usize {
+        with_samples!(self, values => values.len())
+    }
+
+    pub(crate) fn is_float(&self) -> bool {
+        matches!(self, Self::F32(_) | Self::F64(_))
+    }
+}
+
+/// Turns stored values into the units that a kernel works in.
+#[derive(Clone, Copy, Debug)]
+pub struct Scale {
+    pub offset: f64,
+    pub factor: f64,
+}
+
+impl Scale {
+    pub const NONE: Self = Self { offset: 0.0, factor: 1.0 };
+
+    #[inline(always)]
+    fn apply<W: Weight>(self, value: impl Sample) -> W {
+        W::nearest((value.as_() - self.offset) * self.factor)
+    }
+}
+
+/// A picture or a volume with any number of channels, and optionally a mask.
+#[derive(Clone, Copy, Debug)]
+pub struct Image<'a> {
+    pub(crate) samples: Samples<'a>,
+    pub(crate) shape: Shape,
+    pub(crate) channels: usize,
+    /// In samples, along z, y, x and the channels.
+    strides: [usize; 4],
+    /// Bytes rather than `bool`, because NumPy lets any byte stand for true.
+    pub(crate) mask: Option<&'a [u8]>,
+    pub(crate) data_range: Option<f64>,
+}
+
+impl<'a> Image<'a> {
+    /// Views samples in C order with interleaved channels, as most decoders deliver them.
+    pub fn new<T: Sample>(
+        samples: &'a [T],
+        shape: impl Into<Shape>,
+        channels: usize,
+    ) -> Result<Self> {
+        let shape: Shape = shape.into();
+        ensure!(
+            shape.pixels().checked_mul(channels) == Some(samples.len()),
+            "image has {} samples, which is not shape {:?} times {channels} channels",
+            samples.len(),
+            shape.axes()
+        );
+        let row = shape.dims[2].saturating_mul(channels);
+        let strides = [shape.dims[1].saturating_mul(row), row, channels, 1];
+        Self::strided(samples, shape, channels, &strides[3 - shape.ndim()..])
+    }
+
+    /// Views samples in any layout. `strides` counts samples, for each axis and then the channels.
+    pub fn strided<T: Sample>(
+        samples: &'a [T],
+        shape: impl Into<Shape>,
+        channels: usize,
+        strides: &[usize],
+    ) -> Result<Self> {
+        let shape: Shape = shape.into();
+        ensure!(channels > 0, "image has no channels");
+        ensure!(
+            strides.len() == shape.ndim() + 1,
+            "strides {strides:?} must have one entry for each axis and one for the channels"
+        );
+        let lengths = shape.axes().iter().chain([&channels]);
+        let reaches =
+            lengths.zip(strides).map(|(n, step)| n.saturating_sub(1).saturating_mul(*step));
+        ensure!(
+            shape.pixels() == 0 || reaches.fold(0, usize::saturating_add) < samples.len(),
+            "strides {strides:?} reach past the image's {} samples",
+            samples.len()
+        );
+        let mut padded = [0; 4];
+        padded[3 - shape.ndim()..].copy_from_slice(strides);
+        let samples = T::samples(samples);
+        Ok(Self { samples, shape, channels, strides: padded, mask: None, data_range: None })
+    }
+
+    /// Leaves out the pixels whose entry, in C order, is false. Their values affect nothing.
+    pub fn with_mask(self, mask: &'a [bool]) -> Result<Self> {
+        self.with_mask_bytes(bytemuck::cast_slice(mask))
+    }
+
+    pub(crate) fn with_mask_bytes(self, mask: &'a [u8]) -> Result<Self> {
+        let pixels = self.shape.pixels();
+        ensure!(mask.len() == pixels, "mask has {} entries for {pixels} pixels", mask.len());
+        Ok(Self { mask: Some(mask), ..self })
+    }
+
+    /// States the span of values that counts as 255 grey levels.
+    ///
+    /// Without it, that is 255 for `u8`, 1 for floats that all lie in [-2, 2], and otherwise the
+    /// largest minus the smallest unmasked value.
+    pub fn with_data_range(self, data_range: f64) -> Result<Self> {
+        positive("data_range", data_range)?;
+        Ok(Self { data_range: Some(data_range), ..self })
+    }
+
+    /// The spatial extent.
+    pub fn shape(&self) -> Shape {
+        self.shape
+    }
+
+    /// The number of values per pixel.
+    pub fn channels(&self) -> usize {
+        self.channels
+    }
+
+    /// Whether the pixel at `index` in C order is unmasked.
+    #[inline]
+    pub(crate) fn includes(&self, index: usize) -> bool {
+        self.mask.is_none_or(|mask| mask[index] != 0)
+    }
+
+    /// Whether every sample belongs to exactly one pixel, so that order-blind work may scan them.
+    pub(crate) fn is_dense(&self) -> bool {
+        let [depth, height, width] = self.shape.dims;
+        let mut axes: Vec<_> =
+            self.strides.iter().zip([depth, height, width, self.channels]).collect();
+        axes.retain(|&(_, length)| length > 1);
+        axes.sort();
+        let follows = |size, (&stride, length)| (stride == size).then(|| size * length);
+        axes.into_iter().try_fold(1, follows) == Some(self.samples.len())
+    }
+
+    /// Fills `row` with one channel of the pixels from `first` on.
+    pub(crate) fn read_row<W: Weight>(
+        &self,
+        first: [usize; 3],
+        channel: usize,
+        scale: Scale,
+        row: &mut [W],
+    ) {
+        let [z, y, x] = first;
+        let start = [z, y, x, channel].iter().zip(self.strides).map(|(i, step)| i * step).sum();
+        let (start, step): (usize, usize) = (start, self.strides[2]);
+        match (self.samples, step) {
+            (Samples::U8(values), 3) => vectorized!(read::<_, _, 3>(&values[start..], scale, row)),
+            (Samples::U8(values), 4) => vectorized!(read::<_, _, 4>(&values[start..], scale, row)),
+            (Samples::U8(values), 1) => vectorized!(read::<_, _, 1>(&values[start..], scale, row)),
+            (samples, _) => with_samples!(samples, values => {
+                for (x, value) in row.iter_mut().enumerate() {
+                    *value = scale.apply(values[start + x * step]);
+                }
+            }),
+        }
+    }
+}
+
+/// Reads every `STEP`th value. A step known to the compiler becomes vector shuffles.
+#[inline(always)]
+fn read<T: Sample, W: Weight, const STEP: usize>(values: &[T], scale: Scale, row: &mut [W]) {
+    let Some((last, row)) = row.split_last_mut() else { return };
+    *last = scale.apply(values[row.len() * STEP]);
+    for (value, pixel) in row.iter_mut().zip(values.as_chunks::<STEP>().0) {
+        *value = scale.apply(pixel[0]);
+    }
+}

@@ -1,0 +1,126 @@
+//! Threads and cancellation. All parallel work goes through here, in the caller's rayon pool.
+
+use super::error::{Error, Result};
+use fearless_simd::Level;
+use rayon::prelude::*;
+use std::cell::RefCell;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+
+/// What a call inherits from its caller and hands on to its tasks.
+#[derive(Clone, Default)]
+pub struct Context {
+    pub cancel: Option<Cancel>,
+    /// Stay on this thread and never touch a pool.
+    pub serial: bool,
+    /// Vector instructions to use in place of the best ones.
+    pub level: Option<Level>,
+}
+
+thread_local! {
+    static CONTEXT: RefCell<Context> = RefCell::default();
+}
+
+impl Context {
+    pub fn read<R>(read: impl FnOnce(&Context) -> R) -> R {
+        CONTEXT.with_borrow(read)
+    }
+
+    pub fn current() -> Self {
+        Self::read(Self::clone)
+    }
+
+    pub fn run<R>(self, work: impl FnOnce() -> R) -> R {
+        struct Restore(Context);
+        impl Drop for Restore {
+            fn drop(&mut self) {
+                CONTEXT.set(std::mem::take(&mut self.0));
+            }
+        }
+        let _restore = Restore(CONTEXT.replace(self));
+        work()
+    }
+}
+
+/// Stops calls early, from any thread.
+///
+/// ```
+/// use fhseg::{Cancel, Error, Image, Options};
+///
+/// let image = Image::new(&[0u8; 16], [4, 4], 1)?;
+/// let token = Cancel::default();
+/// token.cancel(); // usually through a clone, on another thread
+/// assert_eq!(token.run(|| fhseg::segment(&image, &Options::default())), Err(Error::Cancelled));
+/// # Ok::<(), Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Cancel(Arc<AtomicBool>);
+
+impl Cancel {
+    /// Makes the calls under [`Cancel::run`] return [`Error::Cancelled`] soon.
+    pub fn cancel(&self) {
+        self.0.store(true, Relaxed);
+    }
+
+    /// Runs `work`, whose calls into this crate watch the token.
+    pub fn run<R>(&self, work: impl FnOnce() -> R) -> R {
+        Context { cancel: Some(self.clone()), ..Context::current() }.run(work)
+    }
+}
+
+/// Items that a loop may handle between two looks at the cancel token.
+pub const STRIDE: usize = 1 << 16;
+
+/// Fails once the call is cancelled.
+pub fn check() -> Result<()> {
+    let cancelled = Context::read(|c| c.cancel.as_ref().is_some_and(|token| token.0.load(Relaxed)));
+    if cancelled { Err(Error::Cancelled) } else { Ok(()) }
+}
+
+pub fn threads() -> usize {
+    if Context::read(|context| context.serial) { 1 } else { rayon::current_num_threads() }
+}
+
+/// Does `work` for each item in parallel. The results, and the first error, keep the items' order.
+pub fn map<T: Send, R: Send>(
+    items: impl IntoIterator<Item = T>,
+    work: impl Fn(T) -> Result<R> + Sync,
+) -> Result<Vec<R>> {
+    let mut slots: Vec<_> = items.into_iter().map(|item| (Some(item), None)).collect();
+    let tasks: Vec<_> = slots.iter_mut().map(Mutex::new).collect();
+    run_tasks(tasks.len(), &|index| {
+        let mut slot = tasks[index].lock().expect("each task runs once");
+        slot.1 = slot.0.take().map(|item| check().and_then(|()| work(item)));
+    });
+    drop(tasks);
+    slots.into_iter().filter_map(|(_, result)| result).collect()
+}
+
+/// Not generic, so that rayon's machinery is compiled once.
+fn run_tasks(count: usize, task: &(dyn Fn(usize) + Sync)) {
+    if count < 2 || threads() == 1 {
+        return (0..count).for_each(task);
+    }
+    let context = Context::current();
+    (0..count).into_par_iter().with_max_len(1).for_each(|i| context.clone().run(|| task(i)));
+}
+
+/// Does `work` for each item in parallel.
+pub fn for_each<T: Send>(
+    items: impl IntoIterator<Item = T>,
+    work: impl Fn(T) -> Result<()> + Sync,
+) -> Result<()> {
+    map(items, work).map(drop)
+}
+
+/// Cuts `0..len` into ranges of `step`.
+pub fn ranges(len: usize, step: usize) -> impl Iterator<Item = std::ops::Range<usize>> + Clone {
+    let step = step.max(1);
+    (0..len).step_by(step).map(move |start| start..len.min(start + step))
+}
+
+/// Cuts a slice into consecutive parts of the given lengths, to hand one to each task.
+pub fn split<T>(mut items: &mut [T], lengths: impl IntoIterator<Item = usize>) -> Vec<&mut [T]> {
+    let parts = lengths.into_iter().map(|length| items.split_off_mut(..length));
+    parts.map(|part| part.expect("the lengths add up to at most the slice's")).collect()
+}

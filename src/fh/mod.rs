@@ -1,0 +1,15 @@
+//! Felzenszwalb and Huttenlocher's algorithm, on whole graphs and on parts of them.
+//!
+//! `docs/architecture.md` explains why working on parts gives exactly the same labels.
+
+pub mod combine;
+mod forest;
+pub mod merge;
+mod numbering;
+mod outline;
+pub mod partition;
+pub mod piece;
+mod sweep;
+pub mod threshold;
+mod tile;
+pub mod tiling;

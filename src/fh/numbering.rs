@@ -1,0 +1,51 @@
+//! Numbers regions in the order of their first pixels, without sorting them.
+
+use crate::base::error::Result;
+use crate::base::memory;
+use crate::base::parallel;
+use crate::base::shape::{Block, Shape};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+/// A bit for each pixel of a block, set where a region starts, with running counts of those bits.
+pub struct Numbering {
+    block: Block,
+    whole: Block,
+    bits: Vec<u64>,
+    before: Vec<u32>,
+}
+
+impl Numbering {
+    /// `firsts` are indices, in `whole`, of distinct pixels of `block`.
+    pub fn new(block: Block, whole: Block, firsts: &[&[u64]]) -> Result<Self> {
+        let mut numbering = Self { block, whole, bits: Vec::new(), before: Vec::new() };
+        let bits = memory::collect((0..block.pixels().div_ceil(64)).map(|_| AtomicU64::new(0)))?;
+        parallel::for_each(firsts, |firsts| {
+            for run in firsts.chunk_by(|&a, &b| numbering.index(a) / 64 == numbering.index(b) / 64)
+            {
+                let word = run.iter().fold(0, |word, &p| word | 1 << (numbering.index(p) % 64));
+                bits[numbering.index(run[0]) / 64].fetch_or(word, Relaxed);
+            }
+            Ok(())
+        })?;
+        numbering.bits = bits.into_iter().map(AtomicU64::into_inner).collect();
+        numbering.before = memory::collect(numbering.bits.iter().map(|word| word.count_ones()))?;
+        crate::primitives::sort::counts_to_starts(&mut numbering.before);
+        Ok(numbering)
+    }
+
+    #[inline]
+    fn index(&self, pixel: u64) -> usize {
+        if self.block == self.whole {
+            return pixel as usize;
+        }
+        self.block.index(Shape::from(self.whole.end).position(pixel as usize))
+    }
+
+    /// How many regions start before the one that starts at `first`.
+    #[inline]
+    pub fn rank(&self, first: u64) -> u32 {
+        let index = self.index(first);
+        let earlier = self.bits[index / 64] & ((1 << (index % 64)) - 1);
+        self.before[index / 64] + earlier.count_ones()
+    }
+}

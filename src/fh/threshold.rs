@@ -1,0 +1,140 @@
+//! The region-comparison predicate: the heaviest edge that a component accepts.
+
+use crate::base::error::{Error, Result};
+use crate::base::weight::Weight;
+use std::sync::OnceLock;
+
+/// What a [`Threshold`] may know about a component.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Extent {
+    /// Its number of pixels or vertices.
+    pub size: u64,
+    /// The number of pixel sides around it; 0 unless [`Threshold::needs_perimeter`].
+    pub perimeter: u64,
+}
+
+/// The function `f` in a component's threshold `k * f`. The paper's is `1 / size`.
+///
+/// A closure from the size to `f` is a threshold:
+///
+/// ```
+/// let gentle = |size: u64| 1.0 / (size as f64).sqrt();
+/// let options = fhseg::Options { tau: Some(&gentle), ..Default::default() };
+/// let labels = fhseg::segment(&fhseg::Image::new(&[0u8; 6], [2, 3], 1)?, &options)?;
+/// assert_eq!(labels.count(), 1);
+/// # Ok::<(), fhseg::Error>(())
+/// ```
+pub trait Threshold: Sync {
+    /// `f` for one component. It must not be negative or NaN.
+    fn factor(&self, component: Extent) -> f64;
+
+    /// Whether [`Threshold::factor`] reads the perimeter. That confines it to 2-D pictures, and
+    /// each graph to one thread.
+    fn needs_perimeter(&self) -> bool {
+        false
+    }
+}
+
+impl<F: Fn(u64) -> f64 + Sync> Threshold for F {
+    fn factor(&self, component: Extent) -> f64 {
+        self(component.size)
+    }
+}
+
+impl std::fmt::Debug for dyn Threshold + '_ {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str("Threshold")
+    }
+}
+
+/// `f = perimeter / (4 * area)`, which merges long thin regions more readily.
+#[derive(Clone, Copy, Debug)]
+pub struct Perimeter;
+
+impl Threshold for Perimeter {
+    fn factor(&self, component: Extent) -> f64 {
+        component.perimeter as f64 / (4 * component.size) as f64
+    }
+
+    fn needs_perimeter(&self) -> bool {
+        true
+    }
+}
+
+/// How a limit follows from a component's internal difference and extent.
+#[derive(Clone, Copy, Debug)]
+pub enum Rule<'a> {
+    Paper,
+    Custom(&'a dyn Threshold),
+    /// scikit-image rounds the limit to `f32`, and accepts only what lies below it.
+    ScikitImage,
+    /// OpenCV rounds each step to `f32`.
+    OpenCv,
+}
+
+impl<'a> From<Option<&'a dyn Threshold>> for Rule<'a> {
+    fn from(tau: Option<&'a dyn Threshold>) -> Self {
+        tau.map_or(Self::Paper, Self::Custom)
+    }
+}
+
+/// Everything that decides whether two components are joined.
+#[derive(Debug)]
+pub struct Criterion<'a> {
+    pub k: f64,
+    pub rule: Rule<'a>,
+    pub min_size: u64,
+    /// The first unusable value that a custom threshold gave.
+    fault: OnceLock<Error>,
+}
+
+impl<'a> Criterion<'a> {
+    pub fn new(k: f64, rule: Rule<'a>, min_size: usize) -> Self {
+        // Adding 0 turns -0 into 0. The cap is far above any real size, and below a sentinel's.
+        Self { k: k + 0.0, rule, min_size: (min_size as u64).min(1 << 60), fault: OnceLock::new() }
+    }
+
+    pub fn needs_perimeter(&self) -> bool {
+        matches!(self.rule, Rule::Custom(threshold) if threshold.needs_perimeter())
+    }
+
+    /// The heaviest edge that a component accepts. It is never below `internal`, so equal weights
+    /// may be taken in any order.
+    #[inline(always)]
+    pub fn limit<W: Weight>(&self, internal: W, extent: Extent) -> W {
+        let (k, size) = (self.k, extent.size as i64 as f64);
+        match self.rule {
+            Rule::Paper => W::at_most(internal.widen() + k / size),
+            Rule::Custom(threshold) => W::at_most(internal.widen() + self.tau(threshold, extent)),
+            Rule::ScikitImage => {
+                let bound = f64::from((internal.widen() + k / size) as f32);
+                W::nearest(f64::from_bits(bound.to_bits().saturating_sub(1))).greater(internal)
+            }
+            Rule::OpenCv => internal + W::nearest((k as f32 / size as f32).into()),
+        }
+    }
+
+    /// The limit of a single pixel or vertex.
+    pub fn lone_limit<W: Weight>(&self) -> W {
+        let perimeter = if self.needs_perimeter() { 4 } else { 0 };
+        self.limit(W::zero(), Extent { size: 1, perimeter })
+    }
+
+    fn tau(&self, threshold: &dyn Threshold, extent: Extent) -> f64 {
+        let factor = threshold.factor(extent);
+        if factor.is_nan() || factor < 0.0 {
+            self.fault.get_or_init(|| {
+                let size = extent.size;
+                Error::Invalid(format!("tau must be 0 or more, but gave {factor} for size {size}"))
+            });
+        }
+        // Also makes 0 of 0 times infinity.
+        (self.k * factor).greater(0.0)
+    }
+
+    /// Fails if a custom threshold gave an unusable value.
+    pub fn check(&self) -> Result<()> {
+        self.fault.get().cloned().map_or(Ok(()), Err)
+    }
+}

@@ -1,0 +1,118 @@
+//! Contracts one tile of a grid graph.
+
+use super::forest::Component;
+use super::merge::Task;
+use super::partition::{Partition, Place};
+use super::piece::{Contraction, Ledger, Link, LinkSet, Piece, Pin};
+use super::threshold::Criterion;
+use crate::base::error::Result;
+use crate::base::parallel;
+use crate::base::shape::Block;
+use crate::base::simd::{self, LANES, vectorized};
+use crate::base::weight::Weight;
+use crate::graph::Graph;
+use crate::graph::grid::Grid;
+use crate::graph::tile::TileGraph;
+
+/// Pixels scanned in all directions before moving on, so that a pair of regions is still recent.
+const SCAN: usize = 2048;
+
+/// Contracts the tile under each criterion, and writes the ledger's number of each owned pixel to
+/// that criterion's rows.
+pub fn contract<W: Weight>(
+    grid: &Grid,
+    owned: Block,
+    criteria: &[Criterion],
+    rows: &mut [Vec<&mut [i32]>],
+) -> Result<Vec<(Piece<W>, Ledger)>> {
+    let mut tile = grid.tile::<W>(owned)?;
+    let pinned = tile.seam_pixels();
+    let lone_limits = || criteria.iter().map(Criterion::lone_limit::<W>);
+    let limits = lone_limits().fold(W::infinity(), W::min)..=lone_limits().fold(W::zero(), W::max);
+    tile.prune(limits, &pinned)?;
+    let (block, buckets) = (tile.block, tile.buckets()?);
+    let (vertices, width) = (block.pixels(), block.width());
+    let task =
+        Task { graph: &tile, buckets: &buckets, vertices, pinned: &pinned, width: Some(width) };
+    let row_starts: Vec<u64> = block.rows().map(|row| grid.whole.index(row) as u64).collect();
+    let in_whole =
+        |pixel: u32| row_starts[(pixel / width as u32) as usize] + u64::from(pixel % width as u32);
+
+    let contract_under = |(criterion, rows): (&Criterion, &mut Vec<&mut [i32]>)| {
+        let partition = task.run(criterion, |components| start(&tile, criterion, components))?;
+        let places = partition.places();
+        let pin = |&p: &u32| Pin { pixel: in_whole(p), node: places[p as usize].region() };
+        let links = match pinned.is_empty() {
+            true => Vec::new(),
+            false => undecided_edges(&tile, &partition, in_whole)?,
+        };
+        let first = |region: usize| in_whole(partition.regions[region].leader);
+        let Contraction { piece, ledger, numbers } =
+            Contraction::new(&partition, links, pinned.iter().map(pin).collect(), first)?;
+        for (row, span) in rows.iter_mut().zip(block.spans(owned)) {
+            for (number, place) in row.iter_mut().zip(&places[span]) {
+                *number = numbers[place.region() as usize] as i32;
+            }
+        }
+        Ok((piece, ledger))
+    };
+    criteria.iter().zip(rows).map(contract_under).collect()
+}
+
+/// Every pixel starts alone. Those that are masked, or owned by another tile, count for nothing.
+fn start<W: Weight>(tile: &TileGraph<W>, criterion: &Criterion, components: &mut [Component<W>]) {
+    components.fill(Component { size: 1, limit: criterion.lone_limit() });
+    let mut counted = 0;
+    for span in tile.block.spans(tile.owned).chain(std::iter::once(components.len()..0)) {
+        components[counted..span.start].iter_mut().for_each(|component| component.size = 0);
+        counted = span.end;
+    }
+    if let Some(mask) = &tile.mask {
+        for (component, &included) in components.iter_mut().zip(mask.iter()) {
+            component.size *= u64::from(included != 0);
+        }
+    }
+}
+
+fn undecided_edges<W: Weight>(
+    tile: &TileGraph<W>,
+    partition: &Partition<W>,
+    in_whole: impl Fn(u32) -> u64,
+) -> Result<Vec<Link<W>>> {
+    let places = partition.places();
+    let mut links = LinkSet::new(places.len() * tile.directions.len())?;
+    let (mut flags, mut pixels) = ([0; SCAN], [0; SCAN]);
+    for part in parallel::ranges(places.len(), SCAN) {
+        for (index, direction) in tile.directions.iter().enumerate() {
+            let Some(neighbours) = places.get(part.start + direction.offset..) else { continue };
+            let len = part.len().min(neighbours.len());
+            let edges =
+                places[part.clone()].iter().zip(neighbours).zip(&tile.kept(index)[part.clone()]);
+            vectorized!(flag_undecided(edges, &mut flags));
+            let flags = &mut flags[..len.next_multiple_of(LANES)];
+            flags[len..].fill(0);
+            let count = simd::positions(flags, part.start as u32, &mut pixels);
+            let weights = tile.weights(index);
+            links.extend(pixels[..count].iter().map(|&pixel| {
+                let pixel = pixel as usize;
+                let ends = [places[pixel], places[pixel + direction.offset]];
+                (weights[pixel], ends, TileGraph::<W>::id(index, pixel).into(), true)
+            }));
+        }
+    }
+    let whole = tile.whole.pixels() as u64;
+    links.finish(|id| {
+        let (index, pixel) = TileGraph::<W>::locate(id as u32);
+        tile.directions[index].number as u64 * whole + in_whole(pixel)
+    })
+}
+
+#[inline(always)]
+fn flag_undecided<'a>(
+    edges: impl Iterator<Item = ((&'a Place, &'a Place), &'a u8)>,
+    flags: &mut [u8],
+) {
+    for (flag, ((a, b), kept)) in flags.iter_mut().zip(edges) {
+        *flag = u8::from(a.is_undecided(*b, true)) & kept;
+    }
+}

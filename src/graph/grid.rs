@@ -1,0 +1,142 @@
+//! The grid graph of a picture or a volume: which pixels are neighbours, and how edges are weighed.
+
+use super::tile::TileGraph;
+use crate::base::error::Result;
+use crate::base::memory::Buffer;
+use crate::base::parallel::{self, STRIDE};
+use crate::base::shape::Block;
+use crate::base::simd::{LANES, lanes, lanes_mut, vectorized};
+use crate::base::weight::Weight;
+use crate::primitives::features::Features;
+use std::ops::Range;
+
+/// Channels smoothed at once. More would not stay in the cache.
+const CHANNEL_GROUP: usize = 8;
+
+/// The way from a pixel to one of its later neighbours.
+#[derive(Clone, Copy, Debug)]
+pub struct Step {
+    pub delta: [isize; 3],
+    /// Multiplies the weight, for voxels that are not cubes.
+    pub stretch: f64,
+}
+
+/// The steps that cross at most `connectivity` axes, given each axis's relative spacing.
+///
+/// Edges of equal weight are ordered by their step's place here, then by their first pixel.
+pub fn steps(connectivity: usize, spacing: [f64; 3]) -> Vec<Step> {
+    let crossed = |delta: [isize; 3]| (0..3).filter(move |&axis| delta[axis] != 0);
+    let later = (14..27).map(|code| [code / 9 - 1, code / 3 % 3 - 1, code % 3 - 1]);
+    let mut deltas: Vec<_> = later.filter(|&d| crossed(d).count() <= connectivity).collect();
+    deltas.sort_by_key(|&delta| crossed(delta).count());
+    let stretch = |delta| {
+        let squares: f64 = crossed(delta).map(|axis| spacing[axis] * spacing[axis]).sum();
+        (squares / crossed(delta).count() as f64).sqrt()
+    };
+    deltas.into_iter().map(|delta| Step { delta, stretch: stretch(delta) }).collect()
+}
+
+/// Which edges weigh nothing. The engine joins their ends whatever the threshold.
+#[derive(Clone, Copy, Debug)]
+pub enum Free<'a> {
+    /// Those between equal values.
+    Equal,
+    /// Those whose ends agree in each of these label arrays, which cover the features' window.
+    Agreeing(&'a [&'a [i32]]),
+    None,
+}
+
+#[derive(Clone, Debug)]
+pub struct Grid<'a> {
+    pub features: Features<'a>,
+    /// The whole picture, of which the features may see only a window.
+    pub whole: Block,
+    pub channels: Range<usize>,
+    pub steps: Vec<Step>,
+    pub free: Free<'a>,
+}
+
+impl Grid<'_> {
+    /// The graph on the pixels that a tile owns and those that it shares with the next tiles.
+    pub fn tile<W: Weight>(&self, owned: Block) -> Result<TileGraph<W>> {
+        let mut tile = TileGraph::new(owned, self.whole, &self.steps)?;
+        for group in parallel::ranges(self.channels.len(), CHANNEL_GROUP) {
+            let channels = self.channels.start + group.start..self.channels.start + group.end;
+            let planes = self.features.planes::<W>(tile.block, channels)?;
+            let planes: Vec<&[W]> = planes.iter().map(|plane| &**plane).collect();
+            let (is_first, is_last) = (group.start == 0, group.end == self.channels.len());
+            for (direction, weights) in tile.weights_mut() {
+                let stretch = is_last.then_some(W::nearest(direction.step.stretch));
+                for (part, weights) in weights.chunks_mut(STRIDE).enumerate() {
+                    parallel::check()?;
+                    let ends = [part * STRIDE, part * STRIDE + direction.offset];
+                    vectorized!(add_distances(&planes, ends, is_first, stretch, weights));
+                }
+            }
+        }
+        match self.free {
+            Free::Equal => {}
+            Free::Agreeing(layers) => self.free_agreeing(&mut tile, layers)?,
+            Free::None => (tile.weights_mut().flat_map(|(_, weights)| weights))
+                .for_each(|weight| *weight = weight.greater(W::min_positive_value())),
+        }
+        tile.cut_edges(self.features.mask(tile.block)?);
+        Ok(tile)
+    }
+
+    fn free_agreeing<W: Weight>(&self, tile: &mut TileGraph<W>, layers: &[&[i32]]) -> Result<()> {
+        let block = tile.block;
+        let crop = |labels: &&[i32]| {
+            let mut cropped = Buffer::stale(block.pixels() + LANES)?;
+            let rows = cropped.chunks_mut(block.width()).zip(self.features.window.spans(block));
+            rows.for_each(|(row, span)| row.copy_from_slice(&labels[span]));
+            Ok(cropped)
+        };
+        let layers: Vec<Buffer<i32>> = layers.iter().map(crop).collect::<Result<_>>()?;
+        let layers: Vec<&[i32]> = layers.iter().map(|layer| &**layer).collect();
+        for (direction, weights) in tile.weights_mut() {
+            vectorized!(for start in (0..weights.len()).step_by(LANES) {
+                let mut differences = [0; LANES];
+                for labels in &layers {
+                    let (a, b) = (lanes(labels, start), lanes(labels, start + direction.offset));
+                    for i in 0..LANES {
+                        differences[i] |= a[i] ^ b[i];
+                    }
+                }
+                let weights = lanes_mut(weights, start);
+                for i in 0..LANES {
+                    let positive = weights[i].greater(W::min_positive_value());
+                    weights[i] = if differences[i] == 0 { W::zero() } else { positive };
+                }
+            });
+        }
+        Ok(())
+    }
+}
+
+/// Adds the planes' squared differences to `sums`. With `stretch`, turns the sums into distances.
+#[inline(always)]
+fn add_distances<W: Weight>(
+    planes: &[&[W]],
+    [from, to]: [usize; 2],
+    is_first: bool,
+    stretch: Option<W>,
+    sums: &mut [W],
+) {
+    for start in (0..sums.len()).step_by(LANES) {
+        let mut sum = if is_first { [W::zero(); LANES] } else { *lanes(sums, start) };
+        for plane in planes {
+            let (a, b) = (lanes(plane, from + start), lanes(plane, to + start));
+            for i in 0..LANES {
+                sum[i] = sum[i] + (a[i] - b[i]) * (a[i] - b[i]);
+            }
+        }
+        if let Some(stretch) = stretch {
+            for value in &mut sum {
+                // Infinity is taken: it marks an absent edge.
+                *value = (value.sqrt() * stretch).lesser(W::max_value());
+            }
+        }
+        *lanes_mut(sums, start) = sum;
+    }
+}

@@ -1,0 +1,208 @@
+//! The grid graph of one tile, stored as a plane of weights for each direction.
+//!
+//! Neighbouring tiles overlap by one pixel, the *seam*, so every edge lies within a tile. A seam
+//! pixel is owned, and counted, by the later tile alone.
+
+use super::buckets::Buckets;
+use super::grid::Step;
+use super::{Edge, Graph};
+use crate::base::error::{Result, at_most};
+use crate::base::memory::Buffer;
+use crate::base::parallel::STRIDE;
+use crate::base::shape::Block;
+use crate::base::simd::{self, LANES};
+use crate::base::weight::Weight;
+use bytemuck::{Pod, Zeroable};
+
+/// An edge's id is its direction above its first pixel.
+const PIXEL_BITS: u32 = 28;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Direction {
+    pub step: Step,
+    /// The step's place among the whole grid's. A thin tile has no room for some of them.
+    pub number: usize,
+    /// From an edge's first pixel to its second, in the tile's C order.
+    pub offset: usize,
+}
+
+pub struct TileGraph<W> {
+    pub owned: Block,
+    /// The owned pixels and the seams after them.
+    pub block: Block,
+    pub whole: Block,
+    pub directions: Vec<Direction>,
+    pub mask: Option<Buffer<u8>>,
+    /// The directions' planes, each between margins of absent edges, whose weight is infinite.
+    pub(super) weights: Buffer<W>,
+    pub(super) margin: usize,
+    /// For each direction, whether each pixel's edge is present and can matter.
+    pub(super) kept: Buffer<u8>,
+    offsets: [u32; 16],
+}
+
+/// A bucket's record of an edge. Its ends follow from its id.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, packed)]
+pub struct GridEntry<W> {
+    weight: W,
+    id: u32,
+}
+
+impl<W: Weight> TileGraph<W> {
+    /// A tile whose weights are yet to be written.
+    pub(super) fn new(owned: Block, whole: Block, steps: &[Step]) -> Result<Self> {
+        let block = owned.grown([0; 3], [1; 3], whole);
+        at_most(1 << PIXEL_BITS, block.pixels(), "pixels in one tile")?;
+        let dims = block.dims();
+        let fits = |step: &Step| (0..3).all(|axis| step.delta[axis] == 0 || dims[axis] > 1);
+        let directions: Vec<_> = (steps.iter().enumerate().filter(|(_, step)| fits(step)))
+            .map(|(number, &step)| Direction {
+                step,
+                number,
+                offset: offset(step.delta, dims) as usize,
+            })
+            .collect();
+        let mut offsets = [0; 16];
+        offsets.iter_mut().zip(&directions).for_each(|(slot, d)| *slot = d.offset as u32);
+        let margin = (offsets.into_iter().fold(0, u32::max) as usize).next_multiple_of(LANES);
+        let padded = block.pixels().next_multiple_of(LANES);
+        let weights = Buffer::stale(margin + directions.len() * (padded + margin))?;
+        let kept = Buffer::stale(directions.len() * padded)?;
+        Ok(Self { owned, block, whole, directions, mask: None, weights, margin, kept, offsets })
+    }
+
+    /// The number of pixels, rounded up to whole [`LANES`].
+    pub fn padded_len(&self) -> usize {
+        self.block.pixels().next_multiple_of(LANES)
+    }
+
+    /// Where a direction's plane starts among the weights.
+    pub(super) fn plane_start(&self, direction: usize) -> usize {
+        self.margin + direction * (self.padded_len() + self.margin)
+    }
+
+    pub fn weights(&self, direction: usize) -> &[W] {
+        &self.weights[self.plane_start(direction)..][..self.padded_len()]
+    }
+
+    pub fn kept(&self, direction: usize) -> &[u8] {
+        &self.kept[direction * self.padded_len()..][..self.padded_len()]
+    }
+
+    /// For each direction, the weights of the pixels whose edge ends before the tile does, rounded
+    /// up to whole [`LANES`].
+    pub(super) fn weights_mut(&mut self) -> impl Iterator<Item = (Direction, &mut [W])> {
+        let (pixels, stride) = (self.block.pixels(), self.padded_len() + self.margin);
+        let planes = self.weights[self.margin..].chunks_mut(stride);
+        self.directions.iter().zip(planes).map(move |(&direction, plane)| {
+            (direction, &mut plane[..(pixels - direction.offset).next_multiple_of(LANES)])
+        })
+    }
+
+    /// Marks as absent the edges that leave the tile or touch a masked pixel.
+    pub(super) fn cut_edges(&mut self, mask: Option<Buffer<u8>>) {
+        let absent = W::infinity();
+        let (pixels, stride) = (self.block.pixels(), self.padded_len() + self.margin);
+        let [_, height, width] = self.block.dims();
+        let (margin, planes) = self.weights.split_at_mut(self.margin);
+        margin.fill(absent);
+        for (direction, plane) in self.directions.iter().zip(planes.chunks_mut(stride)) {
+            let (plane, rest) = plane.split_at_mut(pixels - direction.offset);
+            rest.fill(absent);
+            let border = |delta: isize, len: usize| {
+                (delta != 0).then_some(if delta > 0 { len - 1 } else { 0 })
+            };
+            if let Some(y) = border(direction.step.delta[1], height) {
+                plane.chunks_mut(width).skip(y).step_by(height).for_each(|row| row.fill(absent));
+            }
+            if let Some(x) = border(direction.step.delta[2], width) {
+                plane.iter_mut().skip(x).step_by(width).for_each(|weight| *weight = absent);
+            }
+            if let Some(mask) = &mask {
+                let ends = mask.iter().zip(&mask[direction.offset..]);
+                for (weight, (&a, &b)) in plane.iter_mut().zip(ends) {
+                    *weight = if a.min(b) != 0 { *weight } else { absent };
+                }
+            }
+        }
+        self.mask = mask;
+    }
+
+    /// The unmasked pixels that other tiles have too, in C order.
+    pub fn seam_pixels(&self) -> Vec<u32> {
+        let is_seam = |axis: usize, at: usize| is_seam(self.owned, axis, at);
+        let ends = [self.block.start[2], self.block.end[2] - 1];
+        let mut ends: Vec<_> = ends.into_iter().filter(|&x| is_seam(2, x)).collect();
+        ends.dedup();
+        let mut pixels = Vec::new();
+        for (row, [z, y, x]) in self.block.rows().enumerate() {
+            let (first, width) = (row * self.block.width(), self.block.width());
+            if is_seam(0, z) || is_seam(1, y) {
+                pixels.extend(first as u32..(first + width) as u32);
+            } else {
+                pixels.extend(ends.iter().map(|end| (first + end - x) as u32));
+            }
+        }
+        if let Some(mask) = &self.mask {
+            pixels.retain(|&pixel| mask[pixel as usize] != 0);
+        }
+        pixels
+    }
+
+    #[inline(always)]
+    pub fn id(direction: usize, pixel: usize) -> u32 {
+        (direction << PIXEL_BITS | pixel) as u32
+    }
+
+    /// An edge's direction and first pixel.
+    #[inline(always)]
+    pub fn locate(id: u32) -> (usize, u32) {
+        ((id >> PIXEL_BITS) as usize, id % (1 << PIXEL_BITS))
+    }
+}
+
+/// Whether pixels at a coordinate are shared between `owned` and the blocks around it.
+pub fn is_seam(owned: Block, axis: usize, at: usize) -> bool {
+    at == owned.end[axis] || (at == owned.start[axis] && at > 0)
+}
+
+/// The distance in C order that a move covers.
+pub(super) fn offset([z, y, x]: [isize; 3], [_, height, width]: [usize; 3]) -> isize {
+    (z * height as isize + y) * width as isize + x
+}
+
+impl<W: Weight> Graph<W> for TileGraph<W> {
+    type Entry = GridEntry<W>;
+
+    fn buckets(&self) -> Result<Vec<Buckets<Self::Entry>>> {
+        let mut pixels = Buffer::stale(self.kept.len())?;
+        let mut unused = &mut *pixels;
+        let mut runs = Vec::new();
+        for direction in 0..self.directions.len() {
+            let count = simd::positions(self.kept(direction), 0, unused);
+            let kept;
+            (kept, unused) = unused.split_at_mut(count);
+            runs.extend(kept.chunks(4 * STRIDE).map(|pixels| (direction, pixels)));
+        }
+        let runs = runs.iter().map(|&(direction, pixels)| {
+            let weights = self.weights(direction);
+            pixels.iter().map(move |&pixel| {
+                let weight = weights[pixel as usize];
+                (weight.key(), GridEntry { weight, id: Self::id(direction, pixel as usize) })
+            })
+        });
+        Ok(vec![Buckets::fill(runs)?])
+    }
+
+    #[inline(always)]
+    fn unpack(&self, GridEntry { weight, id }: Self::Entry) -> Edge<W> {
+        Edge { weight, id, ends: self.ends(id) }
+    }
+
+    #[inline(always)]
+    fn ends(&self, id: u32) -> [u32; 2] {
+        let (direction, pixel) = Self::locate(id);
+        [pixel, pixel + self.offsets[direction]]
+    }
+}

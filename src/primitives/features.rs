@@ -1,0 +1,90 @@
+//! From stored samples to the values that distances are measured on: scaled, converted, smoothed.
+
+use super::color::Space;
+use super::smooth::{Kernel, Plane};
+use crate::base::error::Result;
+use crate::base::image::{Image, Scale};
+use crate::base::memory::Buffer;
+use crate::base::parallel;
+use crate::base::shape::Block;
+use crate::base::weight::Weight;
+use std::ops::Range;
+
+/// A recipe for computing any block of an image's feature planes.
+#[derive(Clone, Debug)]
+pub struct Features<'a> {
+    pub image: Image<'a>,
+    /// Where the image lies in a larger one. Blocks are given in the larger one's coordinates.
+    pub window: Block,
+    pub scale: Scale,
+    pub space: Space,
+    /// Applied in this order.
+    pub kernels: Vec<Kernel>,
+}
+
+impl<'a> Features<'a> {
+    /// The scaled values of a whole image, and nothing more.
+    pub fn plain(image: &Image<'a>, scale: Scale) -> Self {
+        let window = image.shape.block();
+        Self { image: *image, window, scale, space: Space::Stored, kernels: Vec::new() }
+    }
+
+    /// The mask over `block` in C order, if it hides any pixel there.
+    pub fn mask(&self, block: Block) -> Result<Option<Buffer<u8>>> {
+        let Some(mask) = self.image.mask else { return Ok(None) };
+        let mut copy = Buffer::stale(block.pixels())?;
+        for (row, span) in copy.chunks_mut(block.width()).zip(self.window.spans(block)) {
+            row.copy_from_slice(&mask[span]);
+        }
+        Ok(copy.contains(&0).then_some(copy))
+    }
+
+    /// Some channels of a non-empty `block`, each in C order and followed by `LANES` values of
+    /// slack. A colour space needs all its channels at once. Masked pixels get finite values.
+    pub fn planes<W: Weight>(
+        &self,
+        block: Block,
+        channels: Range<usize>,
+    ) -> Result<Vec<Buffer<W>>> {
+        let active = |kernel: &&Kernel| kernel.radius() > 0 && self.window.dims()[kernel.axis] > 1;
+        let mut margin = [0; 3];
+        self.kernels.iter().filter(active).for_each(|kernel| margin[kernel.axis] = kernel.radius());
+        let source = block.grown(margin, margin, self.window);
+        let mask = self.mask(source)?;
+
+        let stale = channels.clone().map(|_| Ok(Plane::stale(source, false)?.values));
+        let mut planes: Vec<Buffer<W>> = stale.collect::<Result<_>>()?;
+        for (index, row) in source.rows().enumerate() {
+            if index % 64 == 0 {
+                parallel::check()?;
+            }
+            let first = [0, 1, 2].map(|axis| row[axis] - self.window.start[axis]);
+            for (plane, channel) in planes.iter_mut().zip(channels.clone()) {
+                let row = &mut plane[index * source.width()..][..source.width()];
+                self.image.read_row(first, channel, self.scale, row);
+            }
+        }
+        if let Some(mask) = &mask {
+            for plane in &mut planes {
+                for (value, &included) in plane.iter_mut().zip(mask.iter()) {
+                    *value = if included != 0 { *value } else { W::zero() };
+                }
+            }
+        }
+        self.space.convert(&mut planes);
+
+        let smooth = |values| {
+            let support = mask.as_ref().map(|mask| {
+                let mut support = Buffer::filled(mask.len() + crate::base::simd::LANES, W::zero())?;
+                for (share, &included) in support.iter_mut().zip(mask.iter()) {
+                    *share = if included != 0 { W::one() } else { W::zero() };
+                }
+                Ok(support)
+            });
+            let plane = Plane { block: source, values, support: support.transpose()? };
+            let mut kernels = self.kernels.iter().filter(active);
+            Ok(kernels.try_fold(plane, |plane, kernel| kernel.apply(&plane, block))?.values)
+        };
+        planes.into_iter().map(smooth).collect()
+    }
+}

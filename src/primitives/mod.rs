@@ -1,0 +1,8 @@
+//! Building blocks that know nothing of segmentation.
+
+pub mod color;
+pub mod features;
+pub mod range;
+pub mod smooth;
+pub mod sort;
+pub mod union_find;

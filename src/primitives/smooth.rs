@@ -1,0 +1,249 @@
+//! Gaussian smoothing, one axis at a time.
+//!
+//! A result is a reference value plus a weighted sum of differences from it. That keeps flat areas
+//! exactly flat. It also gives a pixel the same bits in every tile, with or without a mask that
+//! hides none of its window.
+
+use crate::base::error::{Result, ensure, non_negative};
+use crate::base::memory::Buffer;
+use crate::base::parallel;
+use crate::base::shape::Block;
+use crate::base::simd::{LANES, lanes, lanes_mut, vectorized};
+use crate::base::weight::Weight;
+
+/// Time per pixel grows with sigma, and a larger one leaves nothing to segment.
+const MOST_SIGMA: f64 = 250.0;
+
+pub fn check_sigma(sigma: f64) -> Result<()> {
+    non_negative("sigma", sigma)?;
+    ensure!(sigma <= MOST_SIGMA, "sigma must be at most {MOST_SIGMA}, not {sigma}");
+    Ok(())
+}
+
+/// How a line continues past its ends.
+#[derive(Clone, Copy, Debug)]
+pub enum Mirror {
+    /// `b a | a b`, as SciPy's `reflect`.
+    RepeatEdge,
+    /// `c b | a b c`, as OpenCV's default.
+    SkipEdge,
+}
+
+impl Mirror {
+    fn source(self, position: isize, len: usize) -> usize {
+        let (period, turn) = match self {
+            Self::RepeatEdge => (2 * len, 2 * len - 1),
+            Self::SkipEdge => ((2 * len - 2).max(1), 2 * len - 2),
+        };
+        let position = match usize::try_from(position) {
+            Ok(position) if position < period => position,
+            _ if position >= -(period as isize) && position < 0 => period - position.unsigned_abs(),
+            _ => position.rem_euclid(period as isize) as usize,
+        };
+        if position < len { position } else { turn - position }
+    }
+}
+
+/// A Gaussian along one axis.
+#[derive(Clone, Debug)]
+pub struct Kernel {
+    pub axis: usize,
+    /// From the centre outward.
+    taps: Vec<f64>,
+    mirror: Mirror,
+}
+
+impl Kernel {
+    /// Cut off at four sigmas, as SciPy does.
+    pub fn gaussian(axis: usize, sigma: f64) -> Self {
+        Self::new(axis, sigma, (4.0 * sigma + 0.5) as usize, Mirror::RepeatEdge)
+    }
+
+    pub fn new(axis: usize, sigma: f64, radius: usize, mirror: Mirror) -> Self {
+        let bell = (1..=radius).map(|x| libm::exp(-0.5 / (sigma * sigma) * (x * x) as f64));
+        let taps: Vec<f64> = [1.0].into_iter().chain(bell).collect();
+        let total = 2.0 * taps.iter().sum::<f64>() - 1.0;
+        Self { axis, taps: taps.iter().map(|tap| tap / total).collect(), mirror }
+    }
+
+    pub fn radius(&self) -> usize {
+        self.taps.len() - 1
+    }
+
+    /// Smooths `plane` and crops it to `target` along this axis. Where the plane does not reach a
+    /// radius beyond the target, the image ends.
+    pub fn apply<W: Weight>(&self, plane: &Plane<W>, target: Block) -> Result<Plane<W>> {
+        let (axis, radius) = (self.axis, self.radius());
+        let mut block = plane.block;
+        (block.start[axis], block.end[axis]) = (target.start[axis], target.end[axis]);
+        let mut smoothed = Plane::stale(block, plane.support.is_some())?;
+
+        let taps: Vec<W> = self.taps.iter().map(|&tap| W::nearest(tap)).collect();
+        let dims = plane.block.dims();
+        let step: usize = dims[axis + 1..].iter().product();
+        let run = block.dims()[axis] * step;
+        let line = Line {
+            first: (target.start[axis] - plane.block.start[axis]) as isize - radius as isize,
+            padded_len: block.dims()[axis] + 2 * radius,
+            len: dims[axis],
+            step,
+            mirror: self.mirror,
+        };
+        let (mut padded_values, mut padded_support) = (line.buffer()?, line.buffer()?);
+        for index in 0..dims[..axis].iter().product() {
+            let values = line.padded(&plane.values, index, &mut padded_values);
+            let support =
+                plane.support.as_ref().map(|s| line.padded(s, index, &mut padded_support));
+            for part in parallel::ranges(run, parallel::STRIDE) {
+                if index % 64 == 0 {
+                    parallel::check()?;
+                }
+                // Each part overruns by less than LANES, into what the next one overwrites.
+                let written = index * run + part.start..index * run + part.end + LANES;
+                let (values, out) = (&values[part.start..], &mut smoothed.values[written.clone()]);
+                match (support, &mut smoothed.support) {
+                    (Some(support), Some(shares)) => {
+                        let (support, shares) = (&support[part.start..], &mut shares[written]);
+                        vectorized!(convolve_masked(values, support, step, &taps, out, shares));
+                    }
+                    _ => vectorized!(convolve(values, step, &taps, out)),
+                }
+            }
+        }
+        Ok(smoothed)
+    }
+}
+
+/// One channel of a block in C order, followed by [`LANES`] values of slack.
+pub struct Plane<W> {
+    pub block: Block,
+    pub values: Buffer<W>,
+    /// With a mask: the share of each value's window that is unmasked.
+    pub support: Option<Buffer<W>>,
+}
+
+impl<W: Weight> Plane<W> {
+    pub fn stale(block: Block, masked: bool) -> Result<Self> {
+        let support = masked.then(|| with_slack(block.pixels())).transpose()?;
+        Ok(Self { block, values: with_slack(block.pixels())?, support })
+    }
+}
+
+/// The slack is zeroed because stale bits may be subnormal numbers, which are slow.
+fn with_slack<W: Weight>(len: usize) -> Result<Buffer<W>> {
+    let mut buffer = Buffer::stale(len + LANES)?;
+    buffer[len..].fill(W::zero());
+    Ok(buffer)
+}
+
+/// The stretch of a plane's lines that a kernel reads. A line has `len` items of `step` values.
+struct Line {
+    first: isize,
+    padded_len: usize,
+    len: usize,
+    step: usize,
+    mirror: Mirror,
+}
+
+impl Line {
+    fn is_inside(&self) -> bool {
+        self.first >= 0 && self.first as usize + self.padded_len <= self.len
+    }
+
+    fn buffer<W: Weight>(&self) -> Result<Buffer<W>> {
+        with_slack(if self.is_inside() { 0 } else { self.padded_len * self.step })
+    }
+
+    /// The stretch of line `index`: in place if it lies inside, else mirrored into `buffer`.
+    fn padded<'a, W: Weight>(&self, plane: &'a [W], index: usize, buffer: &'a mut [W]) -> &'a [W] {
+        let step = self.step;
+        let line = &plane[index * self.len * step..];
+        let start = self.first.max(0) as usize;
+        if self.is_inside() {
+            return &line[start * step..];
+        }
+        let before = start.wrapping_sub(self.first as usize);
+        let inside = (self.len - start).min(self.padded_len - before);
+        buffer[before * step..][..inside * step]
+            .copy_from_slice(&line[start * step..][..inside * step]);
+        for item in (0..before).chain(before + inside..self.padded_len) {
+            let source = self.mirror.source(self.first + item as isize, self.len);
+            match step {
+                1 => buffer[item] = line[source],
+                _ => buffer[item * step..][..step].copy_from_slice(&line[source * step..][..step]),
+            }
+        }
+        buffer
+    }
+}
+
+#[inline(always)]
+fn convolve<W: Weight>(values: &[W], step: usize, taps: &[W], out: &mut [W]) {
+    let radius = taps.len() - 1;
+    for start in (0..out.len() - LANES).step_by(LANES) {
+        let middle = start + radius * step;
+        let centre = *lanes(values, middle);
+        let mut sum = [W::zero(); LANES];
+        for distance in (1..=radius).rev() {
+            let a = lanes(values, middle - distance * step);
+            let b = lanes(values, middle + distance * step);
+            for i in 0..LANES {
+                sum[i] = sum[i] + taps[distance] * ((a[i] - centre[i]) + (b[i] - centre[i]));
+            }
+        }
+        let out = lanes_mut(out, start);
+        for i in 0..LANES {
+            out[i] = centre[i] + sum[i];
+        }
+    }
+}
+
+/// As [`convolve`], with each value weighted by its support and the kernel normalised again.
+#[inline(always)]
+fn convolve_masked<W: Weight>(
+    values: &[W],
+    support: &[W],
+    step: usize,
+    taps: &[W],
+    out: &mut [W],
+    shares: &mut [W],
+) {
+    let radius = taps.len() - 1;
+    // Summed in the same order as a share, which is then exactly 1 where nothing is masked.
+    let whole = taps[1..].iter().rev().fold(taps[0], |sum, &tap| sum + tap * (W::one() + W::one()));
+    for start in (0..out.len() - LANES).step_by(LANES) {
+        let middle = start + radius * step;
+        let mut reference = [W::zero(); LANES];
+        for distance in (0..=radius).rev() {
+            for at in [middle - distance * step, middle + distance * step] {
+                let (value, weight) = (lanes(values, at), lanes(support, at));
+                for i in 0..LANES {
+                    let (value, nearest) = (value[i], reference[i]);
+                    reference[i] = if weight[i] > W::zero() { value } else { nearest };
+                }
+            }
+        }
+        let mut sum = [W::zero(); LANES];
+        let mut share = *lanes(support, middle);
+        for share in &mut share {
+            *share = *share * taps[0];
+        }
+        for distance in (1..=radius).rev() {
+            let (before, after) = (middle - distance * step, middle + distance * step);
+            let (a, a_weight) = (lanes(values, before), lanes(support, before));
+            let (b, b_weight) = (lanes(values, after), lanes(support, after));
+            for i in 0..LANES {
+                let pair =
+                    a_weight[i] * (a[i] - reference[i]) + b_weight[i] * (b[i] - reference[i]);
+                sum[i] = sum[i] + taps[distance] * pair;
+                share[i] = share[i] + taps[distance] * (a_weight[i] + b_weight[i]);
+            }
+        }
+        for i in 0..LANES {
+            share[i] = share[i] / whole;
+            sum[i] = reference[i] + sum[i] / share[i].greater(W::min_positive_value());
+        }
+        *lanes_mut(out, start) = sum;
+        *lanes_mut(shares, start) = share;
+    }
+}

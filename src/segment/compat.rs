@@ -1,0 +1,87 @@
+//! The engine, set up to compute what scikit-image and OpenCV compute.
+//!
+//! Labels follow the originals: they start at 0, and there is no mask. They are identical to the
+//! originals' except where the order of equal weights, or the last bit of the smoothing, decides.
+
+use crate::base::error::{Result, ensure, non_negative};
+use crate::base::image::{Image, Samples, Scale};
+use crate::base::labels::{Labels, check_size};
+use crate::base::weight::Weight;
+use crate::fh::threshold::{Criterion, Rule};
+use crate::fh::tiling::{segment_block, tile_pixels};
+use crate::graph::grid::{Free, Grid, steps};
+use crate::primitives::features::Features;
+use crate::primitives::range::Extremes;
+use crate::primitives::smooth::{Kernel, Mirror, check_sigma};
+
+/// scikit-image's `felzenszwalb`, whose defaults are a scale of 1, a sigma of 0.8 and a minimum
+/// size of 20. Integers are scaled to the unit range, and `scale` is divided by 255.
+pub fn felzenszwalb(image: &Image, scale: f64, sigma: f64, min_size: usize) -> Result<Vec<i32>> {
+    non_negative("scale", scale)?;
+    check_sigma(sigma)?;
+    let mut grid = grid(image, unit_scale(image.samples), 2)?;
+    grid.features.kernels = vec![Kernel::gaussian(1, sigma), Kernel::gaussian(2, sigma)];
+    let k = scale / 255.0;
+    if k as f32 == 0.0 {
+        // The comparison is strict, so a limit of 0 refuses even equal pixels.
+        grid.free = Free::None;
+    }
+    run::<f64>(&grid, Criterion::new(k, Rule::ScikitImage, min_size))
+}
+
+/// OpenCV's `GraphSegmentation`, whose defaults are a sigma of 0.5, a `k` of 300 and a minimum
+/// size of 100. Values are not scaled.
+pub fn graph_segmentation(image: &Image, sigma: f64, k: f32, min_size: usize) -> Result<Vec<i32>> {
+    non_negative("k", k.into())?;
+    check_sigma(sigma)?;
+    let mut grid = grid(image, Scale::NONE, 1)?;
+    let radius = (8.0 * sigma + 1.0).round_ties_even() as usize / 2;
+    grid.features.kernels =
+        [2, 1].map(|axis| Kernel::new(axis, sigma, radius, Mirror::SkipEdge)).into();
+    run::<f32>(&grid, Criterion::new(k.into(), Rule::OpenCv, min_size))
+}
+
+/// What scikit-image's `img_as_float64` does.
+fn unit_scale(samples: Samples) -> Scale {
+    let (bits, is_signed) = match samples {
+        Samples::F32(_) | Samples::F64(_) => return Scale::NONE,
+        Samples::U8(_) => (8, false),
+        Samples::U16(_) => (16, false),
+        Samples::U32(_) => (32, false),
+        Samples::U64(_) => (64, false),
+        Samples::I8(_) => (8, true),
+        Samples::I16(_) => (16, true),
+        Samples::I32(_) => (32, true),
+        Samples::I64(_) => (64, true),
+    };
+    let largest = u64::MAX >> (64 - bits + u32::from(is_signed));
+    Scale { offset: 0.0, factor: 1.0 / largest as f64 }
+}
+
+fn grid<'a>(image: &Image<'a>, scale: Scale, connectivity: usize) -> Result<Grid<'a>> {
+    check_size(image.shape)?;
+    ensure!(
+        image.shape.ndim() == 2 && image.mask.is_none() && image.data_range.is_none(),
+        "the drop-ins take 2-D pictures with no mask or data_range: use segment for those"
+    );
+    if image.samples.is_float() {
+        Extremes::of(image, [0; 3])?;
+    }
+    Ok(Grid {
+        features: Features::plain(image, scale),
+        whole: image.shape.block(),
+        channels: 0..image.channels,
+        steps: steps(connectivity, [1.0; 3]),
+        free: Free::Equal,
+    })
+}
+
+fn run<W: Weight>(grid: &Grid, criterion: Criterion) -> Result<Vec<i32>> {
+    let mut labels = Labels::zeroed(grid.features.image.shape)?.into_vec();
+    if !labels.is_empty() {
+        let tile = tile_pixels(grid, grid.whole, 1);
+        segment_block::<W>(grid, grid.whole, &[criterion], tile, vec![&mut labels])?;
+        labels.iter_mut().for_each(|label| *label -= 1);
+    }
+    Ok(labels)
+}

@@ -1,0 +1,219 @@
+//! Segments a picture or a volume on its pixel grid.
+
+use crate::base::error::{Result, ensure, non_negative, positive};
+use crate::base::image::Image;
+use crate::base::labels::{Labels, check_size};
+use crate::base::memory::Buffer;
+use crate::base::parallel;
+use crate::base::shape::Block;
+use crate::fh::piece::{Ledger, Piece};
+use crate::fh::threshold::{Criterion, Rule, Threshold};
+use crate::fh::tiling::{segment_block, tile_pixels};
+use crate::graph::grid::{Free, Grid, steps};
+use crate::primitives::color::Space;
+use crate::primitives::features::Features;
+use crate::primitives::range::grey_levels;
+use crate::primitives::smooth::{Kernel, check_sigma};
+
+/// How a picture's channels become edge weights.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Color {
+    /// The paper's method: each channel is segmented alone, and the results are intersected.
+    Planes,
+    /// One graph, weighted by the distance over all channels.
+    Euclidean,
+    /// As `Euclidean`, on sRGB converted to CIELAB times 2.55.
+    Lab,
+}
+
+/// The settings of [`segment`].
+#[derive(Clone, Copy, Debug)]
+pub struct Options<'a> {
+    /// The scale of observation, in 8-bit grey levels. Larger values favour larger regions.
+    pub k: f64,
+    /// The standard deviation of the Gaussian that smooths the image, in pixels. 0 for none.
+    pub sigma: f64,
+    /// Smaller regions are joined to a neighbour. 0 or 1 gives the paper's algorithm as it stands.
+    pub min_size: usize,
+    /// `None` means planes for up to four channels, and Euclidean beyond.
+    pub color: Option<Color>,
+    /// How many axes an edge may cross. `None` means all: 8 neighbours in 2-D, 26 in 3-D.
+    pub connectivity: Option<usize>,
+    /// The size of a pixel along each axis. Only the ratios matter.
+    pub spacing: Option<&'a [f64]>,
+    /// Replaces `1 / size` in the threshold `k / size`.
+    pub tau: Option<&'a dyn Threshold>,
+    /// The pixels per tile, in place of what suits the cache and the threads. It never changes a
+    /// label.
+    pub tile_pixels: Option<usize>,
+}
+
+impl Default for Options<'_> {
+    fn default() -> Self {
+        Self {
+            k: 300.0,
+            sigma: 0.8,
+            min_size: 20,
+            color: None,
+            connectivity: None,
+            spacing: None,
+            tau: None,
+            tile_pixels: None,
+        }
+    }
+}
+
+/// Segments a picture or a volume by Felzenszwalb and Huttenlocher's algorithm.
+///
+/// The work runs in the current rayon pool. The labels do not depend on its size.
+pub fn segment(image: &Image, options: &Options) -> Result<Labels> {
+    Ok(segment_scales(image, &[options.k], options)?.remove(0))
+}
+
+/// As [`segment`] for each of `ks`, in place of `options.k`. Work that they share is done once.
+pub fn segment_scales(image: &Image, ks: &[f64], options: &Options) -> Result<Vec<Labels>> {
+    let mut labels = ks.iter().map(|_| Labels::zeroed(image.shape)).collect::<Result<Vec<_>>>()?;
+    segment_into(image, ks, options, labels.iter_mut().map(|l| &mut *l.values).collect())?;
+    Ok(labels)
+}
+
+/// As [`segment_scales`], into one array for each of `ks`.
+pub fn segment_into(
+    image: &Image,
+    ks: &[f64],
+    options: &Options,
+    labels: Vec<&mut [i32]>,
+) -> Result<()> {
+    check_size(image.shape)?;
+    let whole = image.shape.block();
+    let plan = Plan::new(Features::plain(image, grey_levels(image)?), whole, ks, options)?;
+    if whole.pixels() == 0 || ks.is_empty() {
+        return Ok(());
+    }
+    if plan.planes() == 0 {
+        return plan.run(Stage::Only, whole, labels).map(drop);
+    }
+    let planes = parallel::map(0..plan.planes(), |channel| {
+        let mut layers = Buffer::<i32>::stale(ks.len() * whole.pixels())?;
+        plan.run(Stage::Plane(channel), whole, layers.chunks_mut(whole.pixels()).collect())?;
+        Ok(layers)
+    })?;
+    parallel::for_each(labels.into_iter().enumerate(), |(layer, labels)| {
+        let span = layer * whole.pixels()..(layer + 1) * whole.pixels();
+        let planes: Vec<&[i32]> = planes.iter().map(|plane| &plane[span.clone()]).collect();
+        plan.run(Stage::Intersection(&planes), whole, vec![labels]).map(drop)
+    })
+}
+
+/// One of the graphs that a segmentation consists of.
+#[derive(Clone, Copy)]
+pub enum Stage<'a> {
+    /// The graph over all channels, where there are no planes.
+    Only,
+    Plane(usize),
+    /// Joins what all planes' labels agree on, then applies the minimum size.
+    Intersection(&'a [&'a [i32]]),
+}
+
+/// Checked options, applied to an image or to a window of one.
+pub struct Plan<'a> {
+    grid: Grid<'a>,
+    ks: &'a [f64],
+    options: &'a Options<'a>,
+    planes: usize,
+}
+
+impl<'a> Plan<'a> {
+    pub fn new(
+        mut features: Features<'a>,
+        whole: Block,
+        ks: &'a [f64],
+        options: &'a Options<'a>,
+    ) -> Result<Self> {
+        let (ndim, channels) = (features.image.shape.ndim(), features.image.channels);
+        ks.iter().try_for_each(|&k| non_negative("k", k))?;
+        check_sigma(options.sigma)?;
+        let connectivity = options.connectivity.unwrap_or(ndim);
+        ensure!(
+            (1..=ndim).contains(&connectivity),
+            "connectivity counts the axes that an edge may cross: 1 to {ndim}, not {connectivity}"
+        );
+        ensure!(
+            ndim == 2 || !options.tau.is_some_and(Threshold::needs_perimeter),
+            "a tau that depends on the perimeter needs a 2-D picture, not a volume"
+        );
+        let color =
+            options.color.unwrap_or(if channels <= 4 { Color::Planes } else { Color::Euclidean });
+        if color == Color::Lab {
+            ensure!(
+                channels <= 4,
+                "color \"lab\" needs a grey or RGB image, not {channels} channels"
+            );
+            features.space = Space::Lab;
+        }
+        let spacing = relative_spacing(options.spacing, ndim)?;
+        let kernel = |axis: usize| Kernel::gaussian(axis, options.sigma / spacing[axis]);
+        features.kernels = (3 - ndim..3).map(kernel).collect();
+        let steps = steps(connectivity, spacing);
+        let grid = Grid { features, whole, channels: 0..channels, steps, free: Free::Equal };
+        let planes = if color == Color::Planes && channels > 1 { channels } else { 0 };
+        Ok(Self { grid, ks, options, planes })
+    }
+
+    /// How many planes are segmented alone and then intersected; 0 where there is one graph.
+    pub fn planes(&self) -> usize {
+        self.planes
+    }
+
+    /// How far smoothing reaches along z, y and x.
+    pub fn halo(&self) -> [usize; 3] {
+        let mut halo = [0; 3];
+        self.grid.features.kernels.iter().for_each(|kernel| halo[kernel.axis] = kernel.radius());
+        halo
+    }
+
+    pub fn criteria(&self, stage: Stage) -> Vec<Criterion<'a>> {
+        let Options { tau, min_size, .. } = *self.options;
+        let each_k =
+            |min_size| self.ks.iter().map(move |&k| Criterion::new(k, tau.into(), min_size));
+        match stage {
+            Stage::Only => each_k(min_size).collect(),
+            Stage::Plane(_) => each_k(0).collect(),
+            Stage::Intersection(_) => vec![Criterion::new(0.0, Rule::Paper, min_size)],
+        }
+    }
+
+    /// Segments a block as far as it can be, under each of the stage's criteria.
+    pub fn run(
+        &self,
+        stage: Stage,
+        block: Block,
+        labels: Vec<&mut [i32]>,
+    ) -> Result<Vec<(Piece<f32>, Ledger)>> {
+        let grid = self.grid.clone();
+        let (grid, sharers) = match stage {
+            Stage::Only => (grid, 1),
+            Stage::Plane(channel) => (Grid { channels: channel..channel + 1, ..grid }, self.planes),
+            Stage::Intersection(planes) => {
+                (Grid { free: Free::Agreeing(planes), ..grid }, self.ks.len())
+            }
+        };
+        let tile = self.options.tile_pixels.unwrap_or_else(|| tile_pixels(&grid, block, sharers));
+        segment_block(&grid, block, &self.criteria(stage), tile, labels)
+    }
+}
+
+/// The spacing along z, y and x, in units of the smallest.
+fn relative_spacing(spacing: Option<&[f64]>, ndim: usize) -> Result<[f64; 3]> {
+    let mut relative = [1.0; 3];
+    if let Some(spacing) = spacing {
+        ensure!(spacing.len() == ndim, "spacing {spacing:?} must have {ndim} values, one per axis");
+        spacing.iter().try_for_each(|&step| positive("spacing", step))?;
+        let smallest = spacing.iter().copied().fold(f64::INFINITY, f64::min);
+        for (ratio, step) in relative[3 - ndim..].iter_mut().zip(spacing) {
+            *ratio = step / smallest;
+            ensure!(*ratio <= 1e12, "spacing {spacing:?} has ratios above 1e12");
+        }
+    }
+    Ok(relative)
+}

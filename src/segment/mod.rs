@@ -1,0 +1,5 @@
+//! The entry points of graph-based segmentation, and their options.
+
+pub mod compat;
+pub mod graph;
+pub mod grid;

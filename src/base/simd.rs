@@ -1,48 +1,60 @@
 //! Vector instructions, chosen at run time.
 //!
-//! Kernels are plain loops over fixed numbers of lanes, which the compiler builds once for each
-//! instruction set. None fuses or reorders arithmetic, so all give the same bits.
+//! Kernels are written once and compiled for each instruction set. None fuses or reorders
+//! arithmetic, so all give the same bits.
 
 use super::parallel::Context;
-use fearless_simd::{Level, dispatch, prelude::*, u32x16};
+use fearless_simd::{Level, SimdFloatElement, mask32x16, prelude::*, u32x16};
 
-/// Values that a kernel handles at once. Buffers have this much slack, so loops need no tail.
-pub const LANES: usize = 32;
+/// The most values in a vector. Buffers have this much slack, so that loops need no tail.
+pub const LANES: usize = 16;
+
+/// The widest vector of `W` that the instruction set `S` has.
+pub type Vector<W, S> = <W as SimdFloatElement>::Native<S>;
+
+pub type Mask<W, S> = <Vector<W, S> as SimdBase<S>>::Mask;
 
 pub fn level() -> Level {
     Context::read(|context| context.level).unwrap_or_else(Level::new)
 }
 
 /// Compiles an expression, and the `#[inline(always)]` functions that it calls, for each
-/// instruction set, and runs the best.
+/// instruction set, and runs the best. Plain loops need no token; vector types do.
 macro_rules! vectorized {
+    ($simd:ident => $kernel:expr) => {
+        fearless_simd::dispatch!($crate::base::simd::level(), $simd => $kernel)
+    };
     ($kernel:expr) => {
         fearless_simd::dispatch!($crate::base::simd::level(), _ => $kernel)
     };
 }
 pub(crate) use vectorized;
 
-/// The [`LANES`] values from `start` on.
+/// The vector that starts at `values[start]`.
 #[inline(always)]
-pub fn lanes<T>(values: &[T], start: usize) -> &[T; LANES] {
-    values[start..start + LANES].try_into().expect("the slice has LANES items")
+pub fn load<S: Simd, V: SimdBase<S>>(simd: S, values: &[V::Element], start: usize) -> V {
+    // This form costs one bounds check, where slicing costs two.
+    V::from_slice(simd, values.windows(V::LEN).nth(start).expect("the vector lies in the slice"))
 }
 
+/// [`load`] for the widest vector of floats.
 #[inline(always)]
-pub fn lanes_mut<T>(values: &mut [T], start: usize) -> &mut [T; LANES] {
-    (&mut values[start..start + LANES]).try_into().expect("the slice has LANES items")
+pub fn floats<S: Simd, W: SimdFloatElement>(simd: S, values: &[W], start: usize) -> Vector<W, S> { load(simd, values, start) }
+
+#[inline(always)]
+pub fn store<S: Simd, V: SimdBase<S>>(vector: V, values: &mut [V::Element], start: usize) {
+    vector.store_slice(&mut values[start..start + V::LEN]);
 }
 
-/// Writes `first + i` for each non-zero `flags[i]` to the front of `positions`, and counts them.
-/// Both slices are as long as a whole number of [`LANES`].
-pub fn positions(flags: &[u8], first: u32, positions: &mut [u32]) -> usize {
-    dispatch!(level(), simd => {
+/// Writes `first + i` for each set bit `i` to the front of `positions`, which has room for all
+/// bits, and counts them.
+pub fn positions(bits: &[u16], first: u32, positions: &mut [u32]) -> usize {
+    vectorized!(simd => {
         let mut indices = u32x16::from_fn(simd, |lane| first + lane as u32);
         let mut count = 0;
-        for flags in flags.as_chunks::<16>().0 {
-            let chosen = u32x16::from_fn(simd, |lane| flags[lane].into()).simd_gt(0);
-            indices.compress(chosen).store_slice(&mut positions[count..count + 16]);
-            count += chosen.to_bitmask().count_ones() as usize;
+        for &bits in bits {
+            store(indices.compress(mask32x16::from_bitmask(simd, bits.into())), positions, count);
+            count += bits.count_ones() as usize;
             indices += 16;
         }
         count

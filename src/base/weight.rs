@@ -2,27 +2,26 @@
 
 use bytemuck::Pod;
 use num_traits::Float;
-use std::fmt::{Debug, Display};
+use fearless_simd::SimdFloatElement;
 
 /// The type of an edge's weight: `f32` or `f64`.
-pub trait Weight: Float + Pod + Debug + Display + Send + Sync + sealed::Sealed {
+pub trait Weight: Float + SimdFloatElement + Pod + Send + Sync {
+    /// An integer of the same size. Moving weights as integers spares the floating-point units.
+    type Raw: Pod + Send + Sync + Into<u64>;
+
     /// The nearest value to `value`.
     fn nearest(value: f64) -> Self;
 
-    /// The largest value that does not exceed a non-negative `value`. A weight is at most the
-    /// result exactly when it is at most `value`.
-    fn at_most(value: f64) -> Self;
+    /// The nearest value to a count below 2^63.
+fn count(count: u64) -> Self;
 
-    /// The same value as an `f64`.
+/// The same value as an `f64`.
     fn widen(self) -> f64;
 
     /// 31 bits that never decrease as a non-negative weight grows.
-    #[inline(always)]
-    fn key(self) -> u32 {
-        (self.widen() as f32).abs().to_bits()
-    }
+    fn key(self) -> u32;
 
-    /// The smaller value, in one instruction: `min` spends more on NaN. Gives `other` for NaN.
+/// The smaller value, in one instruction: `min` spends more on NaN. Gives `other` for NaN.
     #[inline(always)]
     fn lesser(self, other: Self) -> Self {
         if self < other { self } else { other }
@@ -36,15 +35,15 @@ pub trait Weight: Float + Pod + Debug + Display + Send + Sync + sealed::Sealed {
 }
 
 impl Weight for f32 {
+ type Raw = u32;
+
+#[inline(always)] fn count(count: u64) -> Self { count as i64 as f32 }
+
+#[inline(always)] fn key(self) -> u32 { self.to_bits() & !(1 << 31) }
+
     #[inline(always)]
     fn nearest(value: f64) -> Self {
         value as f32
-    }
-
-    #[inline(always)]
-    fn at_most(value: f64) -> Self {
-        let nearest = value as f32;
-        f32::from_bits(nearest.to_bits() - u32::from(f64::from(nearest) > value))
     }
 
     #[inline(always)]
@@ -54,13 +53,14 @@ impl Weight for f32 {
 }
 
 impl Weight for f64 {
-    #[inline(always)]
-    fn nearest(value: f64) -> Self {
-        value
-    }
+ type Raw = u64;
+
+#[inline(always)] fn count(count: u64) -> Self { count as i64 as f64 }
+
+#[inline(always)] fn key(self) -> u32 { (self as f32).key() }
 
     #[inline(always)]
-    fn at_most(value: f64) -> Self {
+    fn nearest(value: f64) -> Self {
         value
     }
 
@@ -70,8 +70,3 @@ impl Weight for f64 {
     }
 }
 
-mod sealed {
-    pub trait Sealed {}
-    impl Sealed for f32 {}
-    impl Sealed for f64 {}
-}

@@ -47,7 +47,7 @@ pub fn combine<W: Weight>(
     let task = Task { graph: &graph, buckets: &buckets, vertices, pinned: &pinned, width: None };
     let partition = task.run(criterion, |components| {
         for (component, node) in components.iter_mut().zip(nodes()) {
-            *component = Component { size: node.size, limit: node.limit };
+            *component = Component { size: node.size, internal: node.internal };
         }
     })?;
     drop(buckets);

@@ -7,16 +7,33 @@
 use crate::base::error::Result;
 use crate::base::memory::Buffer;
 use crate::base::weight::Weight;
-use crate::graph::Edge;
+use crate::graph::{Edge, Graph, MOST_VERTICES};
+use crate::base::simd::LANES;
+use super::outline::Outlines;
+use super::threshold::{Criterion, Estimate, Extent};
 use bytemuck::{Pod, Zeroable};
 use std::hint::select_unpredictable;
 
+/// A type that counts a component's vertices: `u32` where that is enough, to spare the cache.
+pub trait Size: Pod + Ord + Into<u64> + std::ops::Add<Output = Self> {
+    /// Above any real size, even after one is added to it.
+    const HUGE: Self;
+}
+
+impl Size for u32 {
+    const HUGE: Self = 1 << 31;
+}
+
+impl Size for u64 {
+    const HUGE: Self = 1 << 62;
+}
+
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, packed)]
-pub struct Component<W> {
-    pub size: u64,
-    /// The heaviest edge that it accepts.
-    pub limit: W,
+pub struct Component<W, N> {
+    pub size: N,
+    /// The paper's Int: the weight of the edge that joined it last.
+    pub internal: W,
 }
 
 /// The sentinels' ids, which follow the vertices'.
@@ -37,9 +54,11 @@ impl Sentinels {
     }
 }
 
-pub struct Forest<W> {
+/// Every value in `parents` is an index into both `parents` and `components`, which are equally
+/// long. The unchecked reads rest on that.
+pub struct Forest<'a, W, N> {
     parents: Buffer<u32>,
-    components: Buffer<Component<W>>,
+    components: Buffer<Component<W, N>>,
     sentinels: Sentinels,
     /// `[loser, winner]` for each join.
     joins: Buffer<[u32; 2]>,
@@ -47,33 +66,67 @@ pub struct Forest<W> {
     /// The ids of the refused edges that touch a small component, lightest first.
     refused: Buffer<u32>,
     refused_count: usize,
-    min_size: u64,
+    criterion: &'a Criterion<'a>,
+    estimate: Estimate<W>,
+    outlines: Option<Outlines>,
 }
 
-impl<W: Weight> Forest<W> {
+/// A value read from the forest's `parents`, and so an index that needs no check.
+///
+/// Skipping those checks makes a whole segmentation about a tenth faster.
+#[derive(Clone, Copy, PartialEq)]
+struct Ancestor(u32);
+
+impl Ancestor {
+    #[inline(always)]
+    fn of(vertex: u32, parents: &[u32]) -> Self {
+        Self(parents[vertex as usize])
+    }
+
+    /// Its entry in the same forest's `parents` or `components`.
+    #[inline(always)]
+    #[allow(unsafe_code)]
+    fn entry<T>(self, entries: &mut [T]) -> &mut T {
+        debug_assert!((self.0 as usize) < entries.len());
+        // SAFETY: `parents` starts as 0..len, and only ever receives sentinels and values read from
+        // it. Ids from outside enter through the checked read in `of`. This type is private, and
+        // is used on no other slices.
+        unsafe { entries.get_unchecked_mut(self.0 as usize) }
+    }
+
+    #[inline(always)]
+    fn up(self, parents: &mut [u32]) -> Self {
+        Self(*self.entry(parents))
+    }
+}
+
+impl<'a, W: Weight, N: Size> Forest<'a, W, N> {
     pub fn new(
         vertices: usize,
         edges: usize,
-        min_size: u64,
-        initial: impl FnOnce(&mut [Component<W>]),
+        criterion: &'a Criterion<'a>,
+        outlines: Option<Outlines>,
+        initial: impl FnOnce(&mut [Component<W, N>]),
     ) -> Result<Self> {
+        assert!(vertices <= MOST_VERTICES);
         let mut components = Buffer::stale(vertices + 3)?;
         initial(&mut components[..vertices]);
-        let (huge, nothing) = (1 << 62, -W::one());
         components[vertices..].copy_from_slice(&[
-            Component { size: huge, limit: W::infinity() },
-            Component { size: huge, limit: nothing },
-            Component { size: 0, limit: nothing },
+            Component { size: N::HUGE, internal: W::infinity() },
+            Component { size: N::HUGE, internal: W::neg_infinity() },
+            Component { size: N::zeroed(), internal: W::neg_infinity() },
         ]);
         Ok(Self {
             parents: Buffer::from_fn(vertices + 3, |vertex| vertex as u32)?,
             components,
             sentinels: Sentinels::after(vertices),
-            joins: Buffer::stale(vertices)?,
+            joins: Buffer::stale(vertices + 1)?,
             join_count: 0,
             refused: Buffer::stale(edges + 1)?,
             refused_count: 0,
-            min_size,
+            criterion,
+            estimate: criterion.estimate(),
+            outlines,
         })
     }
 
@@ -81,88 +134,91 @@ impl<W: Weight> Forest<W> {
     pub fn open(&mut self, vertices: &[u32]) {
         let parents = &mut *self.parents;
         for &vertex in vertices {
-            let mut root = vertex as usize;
-            while parents[root] as usize != root {
-                root = parents[root] as usize;
+            let mut root = Ancestor::of(vertex, parents);
+            while root.up(parents) != root {
+                root = root.up(parents);
             }
-            parents[root] = self.sentinels.open;
+            *root.entry(parents) = self.sentinels.open;
         }
     }
 
     /// Copies to `survivors` the edges whose ends have no common ancestor three steps up, with
     /// those ancestors as their ends, and counts them. Nothing here branches on the data.
-    #[inline(always)]
-    pub fn screen(
-        &mut self,
-        edges: impl Iterator<Item = Edge<W>>,
-        survivors: &mut [Edge<W>],
-    ) -> usize {
+    #[inline(never)]
+    pub fn screen<G: Graph<W>>(&mut self, graph: &G, entries: &[G::Entry], survivors: &mut [Edge<W>]) -> usize {
         let parents = &mut *self.parents;
         let mut count = 0;
-        for edge in edges {
+        for &entry in entries {
+            let edge = graph.unpack(entry);
             let [a, b] = edge.ends;
-            let up = |vertex: u32| parents[vertex as usize];
-            let ends = [up(up(up(a))), up(up(up(b)))];
-            parents[a as usize] = ends[0];
-            parents[b as usize] = ends[1];
-            survivors[count] = Edge { ends, ..edge };
-            count += usize::from(ends[0] != ends[1]);
+            let first = Ancestor::of(a, parents).up(parents).up(parents);
+            let second = Ancestor::of(b, parents).up(parents).up(parents);
+            (parents[a as usize], parents[b as usize]) = (first.0, second.0);
+            survivors[count] = Edge { ends: [first.0, second.0], ..edge };
+            count += usize::from(first != second);
         }
         count
     }
 
-    /// Offers sorted edges to their components. `limit(weight, size, [loser, winner])` gives the
-    /// limit of a joined component. Without `FINAL`, only joins are made, and the same edges must
-    /// be offered again.
-    #[inline(always)]
-    pub fn merge<const FINAL: bool>(
-        &mut self,
-        edges: &[Edge<W>],
-        mut limit: impl FnMut(W, u64, [u32; 2]) -> W,
-    ) {
+    /// Offers sorted edges to their components. Without `FINAL`, only joins are made, and the same
+    /// edges must be offered again.
+    #[inline(never)]
+    pub fn merge<const FINAL: bool>(&mut self, edges: &[Edge<W>]) {
         let (parents, components) = (&mut *self.parents, &mut *self.components);
         let (joins, refused) = (&mut *self.joins, &mut *self.refused);
         let (mut join_count, mut refused_count) = (self.join_count, self.refused_count);
-        let (Sentinels { open, frozen, .. }, min_size) = (self.sentinels, self.min_size);
-        for &Edge { weight, id, ends } in edges {
-            let up = |vertex: u32| parents[vertex as usize];
-            let (mut a, mut b) = (up(ends[0]), up(ends[1]));
-            while (up(a) != a) | (up(b) != b) {
-                (a, b) = (up(a), up(b));
+        let (Sentinels { open, frozen, .. }, estimate) = (self.sentinels, self.estimate);
+        let large = self.criterion.min_size.clamp(1, N::HUGE.into());
+        for edge in edges {
+            let weight = edge.weight;
+            let (mut a, mut b) = (Ancestor::of(edge.ends[0], parents), Ancestor::of(edge.ends[1], parents));
+            while (a.up(parents) != a) | (b.up(parents) != b) {
+                (a, b) = (a.up(parents), b.up(parents));
             }
             if a == b {
                 continue;
             }
-            let (first, second) = (components[a as usize], components[b as usize]);
-            if weight > first.limit.lesser(second.limit) {
-                if FINAL {
-                    refused[refused_count] = id;
-                    refused_count += usize::from(first.size.min(second.size) < min_size);
-                    for (root, Component { size, limit }) in [(a, first), (b, second)] {
-                        let is_done = (weight > limit) & (size >= min_size.max(1));
-                        parents[root as usize] = select_unpredictable(is_done, frozen, root);
-                    }
+            let (first, second) = (*a.entry(components), *b.entry(components));
+            let accepts = |c: Component<W, N>| estimate.surely_accepts(weight, c.internal, W::count(c.size.into()));
+            if !(accepts(first) & accepts(second)) {
+                let refuses = |c: Component<W, N>| estimate.surely_refuses(weight, c.internal, W::count(c.size.into()));
+                let mut refusals = [refuses(first), refuses(second)];
+                if !(refusals[0] | refusals[1]) {
+                    refusals = [(a, first), (b, second)].map(|(root, component)| {
+                        refuses_exactly(self.criterion, self.outlines.as_ref(), weight, root.0, component)
+                    });
                 }
-                continue;
+                if refusals[0] | refusals[1] {
+                    if FINAL {
+                        let sizes: [u64; 2] = [first.size.into(), second.size.into()];
+                        refused[refused_count] = edge.id;
+                        refused_count += usize::from(sizes[0].min(sizes[1]) < large);
+                        *a.entry(parents) = select_unpredictable(refusals[0] & (sizes[0] >= large), frozen, a.0);
+                        *b.entry(parents) = select_unpredictable(refusals[1] & (sizes[1] >= large), frozen, b.0);
+                    }
+                    continue;
+                }
             }
-            let [loser, winner] = select_unpredictable(first.size < second.size, [a, b], [b, a]);
-            if winner != open {
-                let size = first.size + second.size;
-                let limit = limit(weight, size.max(1), [loser, winner]);
-                components[winner as usize] = Component { size, limit };
-                joins[join_count] = [loser, winner];
+            let is_smaller = { first.size } < { second.size };
+            let (loser, winner) = (select_unpredictable(is_smaller, a, b), select_unpredictable(is_smaller, b, a));
+            if winner.0 != open {
+                *winner.entry(components) = Component { size: first.size + second.size, internal: weight };
+                joins[join_count] = [loser.0, winner.0];
                 join_count += 1;
+                if let Some(outlines) = &mut self.outlines {
+                    outlines.join(loser.0, winner.0);
+                }
             } else if !FINAL {
                 continue;
             }
-            parents[loser as usize] = winner;
+            *loser.entry(parents) = winner.0;
         }
         (self.join_count, self.refused_count) = (join_count, refused_count);
     }
 
-    /// Each vertex's root, from the log of real joins.
+    /// Each vertex's root, from the log of real joins, followed by [`LANES`] values of slack.
     pub fn roots(&self) -> Result<Buffer<u32>> {
-        let mut buffer = Buffer::from_fn(self.sentinels.open as usize, |vertex| vertex as u32)?;
+        let mut buffer = Buffer::from_fn(self.sentinels.open as usize + LANES, |vertex| vertex as u32)?;
         let roots = &mut *buffer;
         for &[loser, winner] in self.joins[..self.join_count].iter().rev() {
             roots[loser as usize] = roots[winner as usize];
@@ -171,7 +227,7 @@ impl<W: Weight> Forest<W> {
     }
 
     /// Looks up a root's component, and whether it is open.
-    pub fn components(&self) -> impl Fn(u32) -> (Component<W>, bool) {
+    pub fn components(&self) -> impl Fn(u32) -> (Component<W, N>, bool) {
         let (parents, components, open) = (&*self.parents, &*self.components, self.sentinels.open);
         move |root| (components[root as usize], parents[root as usize] == open)
     }
@@ -179,4 +235,20 @@ impl<W: Weight> Forest<W> {
     pub fn refused(&self) -> &[u32] {
         &self.refused[..self.refused_count]
     }
+}
+
+#[cold]
+fn refuses_exactly<W: Weight, N: Size>(
+    criterion: &Criterion,
+    outlines: Option<&Outlines>,
+    weight: W,
+    root: u32,
+    Component { size, internal }: Component<W, N>,
+) -> bool {
+    if internal.is_infinite() {
+        return internal < W::zero();
+    }
+    // A seam pixel's size is 0 until it meets its owner, across an edge that anything accepts.
+    let extent = Extent { size: size.into().max(1), perimeter: outlines.map_or(0, |o| o.perimeter(root)) };
+    weight.widen() > criterion.limit(internal.widen(), extent)
 }

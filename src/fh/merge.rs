@@ -1,9 +1,9 @@
 //! Feeds a graph's edges to the merge loop: batch by batch, screened, then sorted.
 
-use super::forest::{Component, Forest};
+use super::forest::{Component, Forest, Size};
 use super::outline::Outlines;
 use super::partition::Partition;
-use super::threshold::{Criterion, Extent, Rule};
+use super::threshold::Criterion;
 use crate::base::error::Result;
 use crate::base::memory::Buffer;
 use crate::base::parallel::{self, STRIDE};
@@ -36,27 +36,26 @@ pub fn partition<W: Weight, G: Graph<W>>(
     vertices: usize,
     criterion: &Criterion,
 ) -> Result<Partition<W>> {
-    let lone = Component { size: 1, limit: criterion.lone_limit() };
+    let lone = Component { size: 1u32, internal: W::zero() };
     let task = Task { graph, buckets, vertices, pinned: &[], width: None };
     task.run(criterion, |components| components.fill(lone))
 }
 
 impl<W: Weight, G: Graph<W>> Task<'_, W, G> {
     /// Makes every join that this part of the graph can vouch for. `initial` writes each vertex's
-    /// size and limit; an unpinned vertex of size 0 is masked.
-    pub(super) fn run(
+    /// size and internal difference; an unpinned vertex of size 0 is masked.
+    pub(super) fn run<N: Size>(
         &self,
         criterion: &Criterion,
-        initial: impl FnOnce(&mut [Component<W>]),
+        initial: impl FnOnce(&mut [Component<W, N>]),
     ) -> Result<Partition<W>> {
         let batches = batches(self.buckets, FEWEST_IN_BATCH);
         let edges = batches.iter().map(|batch| batch.len).sum();
         let width = self.width.filter(|_| criterion.needs_perimeter());
-        let mut merger = Merger {
-            forest: Forest::new(self.vertices, edges, criterion.min_size, initial)?,
-            criterion,
-            outlines: width.map(|width| Outlines::new(self.vertices, width)).transpose()?,
-            pinned: self.pinned,
+        let outlines = width.map(|width| Outlines::new(self.vertices, width)).transpose()?;
+let mut merger = Merger {
+            forest: Forest::new(self.vertices, edges, criterion, outlines, initial)?,
+pinned: self.pinned,
             is_opened: false,
         };
         let longest = batches.iter().map(|batch| batch.len).max().unwrap_or(0);
@@ -67,8 +66,7 @@ impl<W: Weight, G: Graph<W>> Task<'_, W, G> {
             for entries in self.buckets.iter().flat_map(|part| part.entries(&batch).chunks(STRIDE))
             {
                 parallel::check()?;
-                let edges = entries.iter().map(|&entry| self.graph.unpack(entry));
-                count += merger.forest.screen(edges, &mut survivors[count..]);
+                count += merger.forest.screen(self.graph, entries, &mut survivors[count..]);
             }
             let survivors = &mut survivors[..count];
             let key = |edge: &Edge<W>| edge.weight.key();
@@ -96,15 +94,13 @@ impl<W: Weight, G: Graph<W>> Task<'_, W, G> {
     }
 }
 
-struct Merger<'a, W> {
-    forest: Forest<W>,
-    criterion: &'a Criterion<'a>,
-    outlines: Option<Outlines>,
-    pinned: &'a [u32],
+struct Merger<'a, W, N> {
+forest: Forest<'a, W, N>,
+pinned: &'a [u32],
     is_opened: bool,
 }
 
-impl<W: Weight> Merger<'_, W> {
+impl<W: Weight, N: Size> Merger<'_, W, N> {
     /// Takes the next edges, sorted. Openness spreads along edges, and whatever it reaches is left
     /// for later, so it is held back as long as the order allows.
     fn offer(&mut self, mut edges: &[Edge<W>]) -> Result<()> {
@@ -141,24 +137,7 @@ impl<W: Weight> Merger<'_, W> {
         }
     }
 
-    #[inline(never)]
     fn merge<const FINAL: bool>(&mut self, edges: &[Edge<W>]) -> Result<()> {
-        let criterion = self.criterion;
-        for edges in edges.chunks(STRIDE) {
-            parallel::check()?;
-            // The usual rule gets its own copy of the loop, with nothing else in it.
-            if let Rule::Paper = criterion.rule {
-                let paper = Criterion::new(criterion.k, Rule::Paper, 0);
-                self.forest.merge::<FINAL>(edges, |weight, size, _| {
-                    paper.limit(weight, Extent { size, perimeter: 0 })
-                });
-            } else {
-                self.forest.merge::<FINAL>(edges, |weight, size, [loser, winner]| {
-                    let perimeter = self.outlines.as_mut().map_or(0, |o| o.join(loser, winner));
-                    criterion.limit(weight, Extent { size, perimeter })
-                });
-            }
-        }
-        Ok(())
+        edges.chunks(STRIDE).try_for_each(|edges| parallel::check().map(|()| self.forest.merge::<FINAL>(edges)))
     }
 }

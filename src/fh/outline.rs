@@ -19,9 +19,12 @@ impl Outlines {
         Ok(Self { width, owners: themselves()?, next: themselves()?, perimeters })
     }
 
-    /// Returns the perimeter of the union. Only the smaller component is visited, so a pixel is
-    /// visited at most log2(pixels) times.
-    pub fn join(&mut self, smaller: u32, larger: u32) -> u64 {
+    pub fn perimeter(&self, root: u32) -> u64 {
+self.perimeters[root as usize].into()
+}
+
+/// Only the smaller component is visited, so a pixel is visited at most log2(pixels) times.
+    pub fn join(&mut self, smaller: u32, larger: u32) {
         let (width, first) = (self.width, smaller as usize);
         let ring = || {
             let following =
@@ -41,6 +44,5 @@ impl Outlines {
         self.next.swap(first, larger as usize);
         let perimeter = self.perimeters[first] + self.perimeters[larger as usize] - 2 * shared;
         self.perimeters[larger as usize] = perimeter;
-        perimeter.into()
     }
 }

@@ -1,17 +1,19 @@
 //! The regions of a graph, or of a part of one, after merging and the minimum-size sweep.
 
-use super::forest::{Component, Forest};
+use super::forest::{Component, Forest, Size};
 use super::sweep::Sweep;
 use crate::base::error::Result;
 use crate::base::memory::{self, Buffer};
 use crate::base::parallel::{self, STRIDE};
 use crate::base::weight::Weight;
 use crate::graph::Graph;
+use crate::base::simd::{LANES, load, vectorized};
+use fearless_simd::{prelude::*, u32x16};
 
 #[derive(Clone, Copy)]
 pub struct Region<W> {
     pub size: u64,
-    pub limit: W,
+    pub internal: W,
     /// Its first vertex.
     pub leader: u32,
     /// Merging in a larger part may still join it to others.
@@ -57,15 +59,16 @@ impl Place {
 }
 
 pub struct Partition<W> {
-    places: Buffer<u32>,
+    /// Followed by [`LANES`] values of slack.
+places: Buffer<u32>,
     /// In the order of their first vertices, after region 0, which holds the masked ones.
     pub regions: Vec<Region<W>>,
 }
 
 impl<W: Weight> Partition<W> {
-    pub(super) fn new(forest: Forest<W>, graph: &impl Graph<W>, min_size: u64) -> Result<Self> {
+    pub(super) fn new(forest: Forest<W, impl Size>, graph: &impl Graph<W>, min_size: u64) -> Result<Self> {
         let (mut places, mut components) = number_components(&forest, min_size)?;
-        let numbers = &*places;
+        let (numbers, vertices) = (&*places, places.len() - LANES);
         let ends = |id| graph.ends(id).map(|vertex| numbers[vertex as usize]);
         let mut joined = Sweep::new(&mut components, min_size)?.run(forest.refused(), ends)?;
         drop(forest);
@@ -85,12 +88,23 @@ impl<W: Weight> Partition<W> {
             place_of_component[number] =
                 Place::new(region_of_root[root], component.is_open, is_unsure);
         }
-        places.iter_mut().for_each(|place| *place = place_of_component[*place as usize].0);
+        places[..vertices].iter_mut().for_each(|place| *place = place_of_component[*place as usize].0);
         Ok(Self { places, regions })
     }
 
     pub fn places(&self) -> &[Place] {
-        bytemuck::cast_slice(&self.places)
+        bytemuck::cast_slice(&self.places[..self.places.len() - LANES]) }
+
+    /// [`Place::is_undecided`] for a bit's worth of edges at once: clears the others' bits. Bit `i`
+    /// stands for an edge from vertex `first + i` to the one `offset` further on.
+    pub fn keep_undecided(&self, first: usize, offset: usize, edges: &mut [u16]) {
+        let places = &*self.places;
+        vectorized!(simd => for (word, bits) in edges.iter_mut().enumerate() {
+            let a: u32x16<_> = load(simd, places, first + word * LANES);
+            let b: u32x16<_> = load(simd, places, first + word * LANES + offset);
+            let flags = (a & b & Place::OPEN) | ((a | b) & Place::UNSURE);
+            *bits &= (((a ^ b) >> 2).simd_gt(0) & flags.simd_gt(0)).to_bitmask() as u16;
+        });
     }
 
     /// Writes the labels of a whole graph.
@@ -101,25 +115,28 @@ impl<W: Weight> Partition<W> {
 
 /// Numbers the forest's components by their first vertices. Returns each vertex's number too.
 fn number_components<W: Weight>(
-    forest: &Forest<W>,
+    forest: &Forest<W, impl Size>,
     min_size: u64,
 ) -> Result<(Buffer<u32>, Vec<Region<W>>)> {
     let mut vertices = forest.roots()?;
-    let mut number_of_root = Buffer::filled(vertices.len(), 0u32)?;
+    let count = vertices.len() - LANES;
+let mut number_of_root = Buffer::filled(count, 0u32)?;
     let (number_of_root, component) = (&mut *number_of_root, forest.components());
-    let masked = Region { size: 0, limit: W::zero(), leader: 0, is_open: false, is_unsure: false };
+    let masked = Region { size: 0, internal: W::zero(), leader: 0, is_open: false, is_unsure: false };
     let mut components = vec![masked];
-    for (part, vertices) in vertices.chunks_mut(STRIDE).enumerate() {
+    for (part, vertices) in vertices[..count].chunks_mut(STRIDE).enumerate() {
         parallel::check()?;
-        memory::reserve(&mut components, vertices.len())?;
+        
         for (leader, vertex) in ((part * STRIDE) as u32..).zip(vertices) {
             let number = &mut number_of_root[*vertex as usize];
             if *number == 0 {
-                let (Component { size, limit }, is_open) = component(*vertex);
+                let (Component { size, internal }, is_open) = component(*vertex);
+let size: u64 = size.into();
                 if size > 0 || is_open {
                     *number = components.len() as u32;
                     let is_unsure = is_open && size < min_size;
-                    components.push(Region { size, limit, leader, is_open, is_unsure });
+                    memory::reserve(&mut components, 1)?;
+components.push(Region { size, internal, leader, is_open, is_unsure });
                 }
             }
             *vertex = *number;

@@ -14,7 +14,7 @@ pub struct Node<W> {
     pub size: u64,
     /// Its first pixel's index in the whole picture.
     pub first: u64,
-    pub limit: W,
+    pub internal: W,
 }
 
 /// An undecided edge between two nodes.
@@ -90,7 +90,7 @@ impl<W: Weight> Contraction<W> {
         memory::reserve(&mut finished, regions.len() - 1 - node_count)?;
         for (index, (region, number)) in regions.iter().zip(&mut numbers).enumerate().skip(1) {
             *number = if *number == 1 {
-                nodes.push(Node { size: region.size, first: first(index), limit: region.limit });
+                nodes.push(Node { size: region.size, first: first(index), internal: region.internal });
                 nodes.len() as u32
             } else {
                 finished.push(first(index));

@@ -101,27 +101,37 @@ impl<'a> Criterion<'a> {
 
     /// The heaviest edge that a component accepts. It is never below `internal`, so equal weights
     /// may be taken in any order.
-    #[inline(always)]
-    pub fn limit<W: Weight>(&self, internal: W, extent: Extent) -> W {
-        let (k, size) = (self.k, extent.size as i64 as f64);
+    pub fn limit(&self, internal: f64, extent: Extent) -> f64 {
+        let (k, size) = (self.k, extent.size as f64);
         match self.rule {
-            Rule::Paper => W::at_most(internal.widen() + k / size),
-            Rule::Custom(threshold) => W::at_most(internal.widen() + self.tau(threshold, extent)),
-            Rule::ScikitImage => {
-                let bound = f64::from((internal.widen() + k / size) as f32);
-                W::nearest(f64::from_bits(bound.to_bits().saturating_sub(1))).greater(internal)
-            }
-            Rule::OpenCv => internal + W::nearest((k as f32 / size as f32).into()),
+            Rule::Paper => internal + k / size,
+            Rule::Custom(threshold) => internal + self.tau(threshold, extent),
+            Rule::ScikitImage => f64::from((internal + k / size) as f32).next_down().max(internal),
+            Rule::OpenCv => (internal as f32 + k as f32 / size as f32).into(),
         }
     }
 
-    /// The limit of a single pixel or vertex.
+    /// The heaviest edge that a single pixel accepts.
     pub fn lone_limit<W: Weight>(&self) -> W {
         let perimeter = if self.needs_perimeter() { 4 } else { 0 };
-        self.limit(W::zero(), Extent { size: 1, perimeter })
+        let limit = self.limit(0.0, Extent { size: 1, perimeter });
+        let nearest = W::nearest(limit);
+        if nearest.widen() > limit { W::nearest((limit as f32).next_down().into()) } else { nearest }
     }
 
-    fn tau(&self, threshold: &dyn Threshold, extent: Extent) -> f64 {
+    pub fn estimate<W: Weight>(&self) -> Estimate<W> {
+        // Far more than the rounding of any rule, as long as nothing leaves the range of an `f32`.
+        const MARGIN: f64 = 1e-6;
+        let is_moderate = self.k == 0.0 || (1e-30..1e30).contains(&self.k);
+let applies = is_moderate && !matches!(self.rule, Rule::Custom(_));
+        let k = if applies { self.k } else { f64::NAN };
+        Estimate {
+            low: [1.0 - MARGIN, k * (1.0 - MARGIN)].map(W::nearest),
+            high: [1.0 + MARGIN, k * (1.0 + MARGIN)].map(W::nearest),
+        }
+    }
+
+fn tau(&self, threshold: &dyn Threshold, extent: Extent) -> f64 {
         let factor = threshold.factor(extent);
         if factor.is_nan() || factor < 0.0 {
             self.fault.get_or_init(|| {
@@ -136,5 +146,28 @@ impl<'a> Criterion<'a> {
     /// Fails if a custom threshold gave an unusable value.
     pub fn check(&self) -> Result<()> {
         self.fault.get().cloned().map_or(Ok(()), Err)
+    }
+}
+
+/// Settles almost every comparison with a limit, without the division that the limit takes.
+///
+/// An edge is accepted when `(weight - internal) * size <= k`. Here that is tested with a margin
+/// on either side; what falls between, or meets a rule of another form, needs [`Criterion::limit`].
+#[derive(Clone, Copy)]
+pub struct Estimate<W> {
+    /// A factor for the weight, and `k`, each a little too low or too high.
+    low: [W; 2],
+    high: [W; 2],
+}
+
+impl<W: Weight> Estimate<W> {
+    #[inline(always)]
+    pub fn surely_accepts(&self, weight: W, internal: W, size: W) -> bool {
+        (weight * self.high[0] - internal) * size <= self.low[1]
+    }
+
+    #[inline(always)]
+    pub fn surely_refuses(&self, weight: W, internal: W, size: W) -> bool {
+        (weight * self.low[0] - internal) * size > self.high[1]
     }
 }

@@ -2,13 +2,13 @@
 
 use super::forest::Component;
 use super::merge::Task;
-use super::partition::{Partition, Place};
+use super::partition::Partition;
 use super::piece::{Contraction, Ledger, Link, LinkSet, Piece, Pin};
 use super::threshold::Criterion;
 use crate::base::error::Result;
 use crate::base::parallel;
 use crate::base::shape::Block;
-use crate::base::simd::{self, LANES, vectorized};
+use crate::base::simd::{self, LANES};
 use crate::base::weight::Weight;
 use crate::graph::Graph;
 use crate::graph::grid::Grid;
@@ -39,7 +39,7 @@ pub fn contract<W: Weight>(
         |pixel: u32| row_starts[(pixel / width as u32) as usize] + u64::from(pixel % width as u32);
 
     let contract_under = |(criterion, rows): (&Criterion, &mut Vec<&mut [i32]>)| {
-        let partition = task.run(criterion, |components| start(&tile, criterion, components))?;
+        let partition = task.run(criterion, |components| start(&tile, components))?;
         let places = partition.places();
         let pin = |&p: &u32| Pin { pixel: in_whole(p), node: places[p as usize].region() };
         let links = match pinned.is_empty() {
@@ -60,8 +60,8 @@ pub fn contract<W: Weight>(
 }
 
 /// Every pixel starts alone. Those that are masked, or owned by another tile, count for nothing.
-fn start<W: Weight>(tile: &TileGraph<W>, criterion: &Criterion, components: &mut [Component<W>]) {
-    components.fill(Component { size: 1, limit: criterion.lone_limit() });
+fn start<W: Weight>(tile: &TileGraph<W>, components: &mut [Component<W, u32>]) {
+    components.fill(Component { size: 1, internal: W::zero() });
     let mut counted = 0;
     for span in tile.block.spans(tile.owned).chain(std::iter::once(components.len()..0)) {
         components[counted..span.start].iter_mut().for_each(|component| component.size = 0);
@@ -69,7 +69,7 @@ fn start<W: Weight>(tile: &TileGraph<W>, criterion: &Criterion, components: &mut
     }
     if let Some(mask) = &tile.mask {
         for (component, &included) in components.iter_mut().zip(mask.iter()) {
-            component.size *= u64::from(included != 0);
+            component.size *= u32::from(included != 0);
         }
     }
 }
@@ -81,18 +81,15 @@ fn undecided_edges<W: Weight>(
 ) -> Result<Vec<Link<W>>> {
     let places = partition.places();
     let mut links = LinkSet::new(places.len() * tile.directions.len())?;
-    let (mut flags, mut pixels) = ([0; SCAN], [0; SCAN]);
+    let (mut undecided, mut pixels) = ([0; SCAN / LANES], [0; SCAN]);
     for part in parallel::ranges(places.len(), SCAN) {
         for (index, direction) in tile.directions.iter().enumerate() {
-            let Some(neighbours) = places.get(part.start + direction.offset..) else { continue };
-            let len = part.len().min(neighbours.len());
-            let edges =
-                places[part.clone()].iter().zip(neighbours).zip(&tile.kept(index)[part.clone()]);
-            vectorized!(flag_undecided(edges, &mut flags));
-            let flags = &mut flags[..len.next_multiple_of(LANES)];
-            flags[len..].fill(0);
-            let count = simd::positions(flags, part.start as u32, &mut pixels);
-            let weights = tile.weights(index);
+            let len = part.end.min(places.len() - direction.offset).saturating_sub(part.start);
+            let undecided = &mut undecided[..len.div_ceil(LANES)];
+            undecided.copy_from_slice(&tile.kept(index)[part.start / LANES..][..undecided.len()]);
+            partition.keep_undecided(part.start, direction.offset, undecided);
+            let count = simd::positions(undecided, part.start as u32, &mut pixels);
+let weights = tile.weights(index);
             links.extend(pixels[..count].iter().map(|&pixel| {
                 let pixel = pixel as usize;
                 let ends = [places[pixel], places[pixel + direction.offset]];
@@ -107,12 +104,3 @@ fn undecided_edges<W: Weight>(
     })
 }
 
-#[inline(always)]
-fn flag_undecided<'a>(
-    edges: impl Iterator<Item = ((&'a Place, &'a Place), &'a u8)>,
-    flags: &mut [u8],
-) {
-    for (flag, ((a, b), kept)) in flags.iter_mut().zip(edges) {
-        *flag = u8::from(a.is_undecided(*b, true)) & kept;
-    }
-}

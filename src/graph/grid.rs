@@ -5,7 +5,8 @@ use crate::base::error::Result;
 use crate::base::memory::Buffer;
 use crate::base::parallel::{self, STRIDE};
 use crate::base::shape::Block;
-use crate::base::simd::{LANES, lanes, lanes_mut, vectorized};
+use crate::base::simd::{LANES, Mask, Vector, floats, load, store, vectorized};
+use fearless_simd::{i32x16, prelude::*};
 use crate::base::weight::Weight;
 use crate::primitives::features::Features;
 use std::ops::Range;
@@ -70,7 +71,7 @@ impl Grid<'_> {
                 for (part, weights) in weights.chunks_mut(STRIDE).enumerate() {
                     parallel::check()?;
                     let ends = [part * STRIDE, part * STRIDE + direction.offset];
-                    vectorized!(add_distances(&planes, ends, is_first, stretch, weights));
+                    vectorized!(simd => add_distances(simd, &planes, ends, is_first, stretch, weights));
                 }
             }
         }
@@ -93,22 +94,9 @@ impl Grid<'_> {
             Ok(cropped)
         };
         let layers: Vec<Buffer<i32>> = layers.iter().map(crop).collect::<Result<_>>()?;
-        let layers: Vec<&[i32]> = layers.iter().map(|layer| &**layer).collect();
+                let layers: Vec<&[i32]> = layers.iter().map(|layer| &**layer).collect();
         for (direction, weights) in tile.weights_mut() {
-            vectorized!(for start in (0..weights.len()).step_by(LANES) {
-                let mut differences = [0; LANES];
-                for labels in &layers {
-                    let (a, b) = (lanes(labels, start), lanes(labels, start + direction.offset));
-                    for i in 0..LANES {
-                        differences[i] |= a[i] ^ b[i];
-                    }
-                }
-                let weights = lanes_mut(weights, start);
-                for i in 0..LANES {
-                    let positive = weights[i].greater(W::min_positive_value());
-                    weights[i] = if differences[i] == 0 { W::zero() } else { positive };
-                }
-            });
+            vectorized!(simd => free_agreeing(simd, &layers, direction.offset, weights));
         }
         Ok(())
     }
@@ -116,27 +104,43 @@ impl Grid<'_> {
 
 /// Adds the planes' squared differences to `sums`. With `stretch`, turns the sums into distances.
 #[inline(always)]
-fn add_distances<W: Weight>(
+fn add_distances<S: Simd, W: Weight>(
+    simd: S,
     planes: &[&[W]],
     [from, to]: [usize; 2],
     is_first: bool,
     stretch: Option<W>,
     sums: &mut [W],
 ) {
-    for start in (0..sums.len()).step_by(LANES) {
-        let mut sum = if is_first { [W::zero(); LANES] } else { *lanes(sums, start) };
+    let zero = Vector::<W, S>::splat(simd, W::zero());
+    for start in (0..sums.len()).step_by(Vector::<W, S>::LEN) {
+        let mut sum = if is_first { zero } else { load(simd, sums, start) };
         for plane in planes {
-            let (a, b) = (lanes(plane, from + start), lanes(plane, to + start));
-            for i in 0..LANES {
-                sum[i] = sum[i] + (a[i] - b[i]) * (a[i] - b[i]);
-            }
+            let difference = floats(simd, plane, from + start) - floats(simd, plane, to + start);
+            sum += difference * difference;
         }
         if let Some(stretch) = stretch {
-            for value in &mut sum {
-                // Infinity is taken: it marks an absent edge.
-                *value = (value.sqrt() * stretch).lesser(W::max_value());
-            }
+            // Infinity is taken: it marks an absent edge.
+            sum = (sum.sqrt() * stretch).min_precise(zero + W::max_value());
         }
-        *lanes_mut(sums, start) = sum;
+        store(sum, sums, start);
+    }
+}
+
+/// Makes an edge weigh 0 if, and only if, its ends agree in all layers.
+#[inline(always)]
+fn free_agreeing<S: Simd, W: Weight>(simd: S, layers: &[&[i32]], offset: usize, weights: &mut [W]) {
+    let zero = Vector::<W, S>::splat(simd, W::zero());
+    for start in (0..weights.len()).step_by(LANES) {
+        let mut differences = i32x16::splat(simd, 0);
+        for labels in layers {
+            differences |= load::<_, i32x16<S>>(simd, labels, start) ^ load::<_, i32x16<S>>(simd, labels, start + offset);
+        }
+        let agreeing = differences.simd_eq(0).to_bitmask();
+        for lane in (0..LANES).step_by(Vector::<W, S>::LEN) {
+            let positive = floats(simd, weights, start + lane).max(zero + W::min_positive_value());
+            let agree = Mask::<W, S>::from_bitmask(simd, agreeing >> lane);
+            store(agree.select(zero, positive), weights, start + lane);
+        }
     }
 }

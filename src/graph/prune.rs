@@ -12,7 +12,8 @@ use super::tile::{TileGraph, offset};
 use crate::base::error::Result;
 use crate::base::memory::Buffer;
 use crate::base::parallel::{self, STRIDE};
-use crate::base::simd::{LANES, lanes, lanes_mut, vectorized};
+use crate::base::simd::{LANES, Mask, Vector, floats, store, vectorized};
+use fearless_simd::prelude::*;
 use crate::base::weight::Weight;
 use std::ops::RangeInclusive;
 
@@ -35,36 +36,26 @@ impl<W: Weight> TileGraph<W> {
     /// Decides which edges are kept, for any threshold that gives a lone pixel one of `limits`.
     pub fn prune(&mut self, limits: RangeInclusive<W>, seam_pixels: &[u32]) -> Result<()> {
         let lightest = self.lightest_edges(seam_pixels)?;
-        let (lowest, highest) = limits.into_inner();
-        let len = self.padded_len();
+        let words = self.padded_len() / LANES;
         for direction in 0..self.directions.len() {
-            let (triangles, start) = (self.triangles(direction), self.plane_start(direction));
-            let (a, c) = (self.margin, self.margin + self.directions[direction].offset);
-            let (weights, lightest) = (&*self.weights, &*lightest);
-            let kept = &mut self.kept[direction * len..][..len];
-            for part in parallel::ranges(len, STRIDE) {
+            let edges = Edges {
+                weights: &self.weights,
+                lightest: &lightest,
+                triangles: self.triangles(direction),
+                ac: self.plane_start(direction),
+                ends: [self.margin, self.margin + self.directions[direction].offset],
+                limits: limits.clone(),
+            };
+            let kept = &mut self.kept[direction * words..][..words];
+            for (part, kept) in kept.chunks_mut(STRIDE / LANES).enumerate() {
                 parallel::check()?;
-                vectorized!(for pixel in part.step_by(LANES) {
-                    let (at_a, at_c) = (lanes(lightest, a + pixel), lanes(lightest, c + pixel));
-                    let mut allowance = [W::zero(); LANES];
-                    for i in 0..LANES {
-                        let is_refused = at_a[i].greater(at_c[i]) > highest;
-                        allowance[i] = if is_refused { W::infinity() } else { W::zero() };
-                    }
-                    let around = Around { weights, lightest, pixel, lowest, allowance };
-                    let earlier = around.lightest_detour(&triangles.earlier);
-                    let other = around.lightest_detour(&triangles.others);
-                    let (weight, kept) = (lanes(weights, start + pixel), lanes_mut(kept, pixel));
-                    for i in 0..LANES {
-                        kept[i] = u8::from((weight[i] < earlier[i]) & (weight[i] <= other[i]));
-                    }
-                });
+                vectorized!(simd => edges.keep(simd, part * STRIDE, kept));
             }
         }
         Ok(())
     }
 
-    /// Each pixel's lightest edge, between margins. Seam pixels have unseen edges, and get 0.
+/// Each pixel's lightest edge, between margins. Seam pixels have unseen edges, and get 0.
     fn lightest_edges(&self, seam_pixels: &[u32]) -> Result<Buffer<W>> {
         let mut buffer = Buffer::stale(self.padded_len() + 2 * self.margin)?;
         let (before, lightest) = buffer.split_at_mut(self.margin);
@@ -75,17 +66,8 @@ impl<W: Weight> TileGraph<W> {
             [self.plane_start(index), self.plane_start(index) - direction.offset]
         });
         let (starts, weights): (Vec<_>, _) = (starts.collect(), &*self.weights);
-        vectorized!(for pixel in (0..lightest.len()).step_by(LANES) {
-            let mut least = [W::infinity(); LANES];
-            for start in &starts {
-                let weight = lanes(weights, start + pixel);
-                for i in 0..LANES {
-                    least[i] = weight[i].lesser(least[i]);
-                }
-            }
-            *lanes_mut(lightest, pixel) = least;
-        });
-        seam_pixels.iter().for_each(|&pixel| lightest[pixel as usize] = W::zero());
+        vectorized!(simd => least_of(simd, weights, &starts, lightest));
+seam_pixels.iter().for_each(|&pixel| lightest[pixel as usize] = W::zero());
         Ok(buffer)
     }
 
@@ -113,33 +95,59 @@ impl<W: Weight> TileGraph<W> {
     }
 }
 
-/// The surroundings of [`LANES`] edges of one direction.
-struct Around<'a, W> {
-    weights: &'a [W],
-    lightest: &'a [W],
-    pixel: usize,
-    /// A weight that a lone pixel surely accepts.
-    lowest: W,
-    /// Infinite where merging refuses the edge anyway, so that any triangle will do. Else 0.
-    allowance: [W; LANES],
+/// The elementwise minimum of the stretches of `weights` at `starts`.
+#[inline(always)]
+fn least_of<S: Simd, W: Weight>(simd: S, weights: &[W], starts: &[usize], least: &mut [W]) {
+    for pixel in (0..least.len()).step_by(Vector::<W, S>::LEN) {
+        let mut lightest = Vector::<W, S>::splat(simd, W::infinity());
+        for start in starts {
+            lightest = lightest.min(floats(simd, weights, start + pixel));
+        }
+        store(lightest, least, pixel);
+    }
 }
 
-impl<W: Weight> Around<'_, W> {
-    /// The least, over the triangles that qualify, of the heavier of a-b and b-c.
+/// The edges of one direction and what surrounds them.
+struct Edges<'a, W> {
+    weights: &'a [W],
+    lightest: &'a [W],
+    triangles: Triangles,
+    ac: usize,
+    ends: [usize; 2],
+    limits: RangeInclusive<W>,
+}
+
+impl<W: Weight> Edges<'_, W> {
+    /// Sets a bit for each edge to keep, from pixel `first` on.
     #[inline(always)]
-    fn lightest_detour(&self, triangles: &[Triangle]) -> [W; LANES] {
-        let mut detour = [W::infinity(); LANES];
-        for triangle in triangles {
-            let ab = lanes(self.weights, triangle.ab + self.pixel);
-            let bc = lanes(self.weights, triangle.bc + self.pixel);
-            let at_b = lanes(self.lightest, triangle.b + self.pixel);
-            for i in 0..LANES {
-                let accepted = at_b[i].lesser(self.lowest).greater(self.allowance[i]);
-                let heavier = ab[i].greater(bc[i]);
-                let candidate =
-                    if ab[i].lesser(bc[i]) <= accepted { heavier } else { W::infinity() };
-                detour[i] = candidate.lesser(detour[i]);
+    fn keep<S: Simd>(&self, simd: S, first: usize, kept: &mut [u16]) {
+        let Self { weights, lightest, ends: [a, c], .. } = *self;
+        for (word, kept) in kept.iter_mut().enumerate() {
+            let mut bits = 0;
+            for lane in (0..LANES).step_by(Vector::<W, S>::LEN) {
+                let pixel = first + word * LANES + lane;
+                let at_ends = floats(simd, lightest, a + pixel).max(floats(simd, lightest, c + pixel));
+                let is_refused = at_ends.simd_gt(*self.limits.end());
+                let earlier = self.detour(simd, &self.triangles.earlier, pixel, is_refused);
+                let other = self.detour(simd, &self.triangles.others, pixel, is_refused);
+                let ac = floats(simd, weights, self.ac + pixel);
+                bits |= (ac.simd_lt(earlier) & ac.simd_le(other)).to_bitmask() << lane;
             }
+            *kept = bits as u16;
+        }
+    }
+
+    /// The least, over the triangles that qualify, of the heavier of a-b and b-c. Where merging
+    /// refuses a-c anyway, all qualify.
+    #[inline(always)]
+    fn detour<S: Simd>(&self, simd: S, triangles: &[Triangle], pixel: usize, is_refused: Mask<W, S>) -> Vector<W, S> {
+        let mut detour = Vector::<W, S>::splat(simd, W::infinity());
+        for triangle in triangles {
+            let ab = floats(simd, self.weights, triangle.ab + pixel);
+            let bc = floats(simd, self.weights, triangle.bc + pixel);
+            let at_b = floats(simd, self.lightest, triangle.b + pixel);
+            let b_is_alone = ab.min(bc).simd_le(at_b.min(*self.limits.start()));
+            detour = (b_is_alone | is_refused).select(detour.min(ab.max(bc)), detour);
         }
         detour
     }

@@ -36,16 +36,15 @@ pub struct TileGraph<W> {
     /// The directions' planes, each between margins of absent edges, whose weight is infinite.
     pub(super) weights: Buffer<W>,
     pub(super) margin: usize,
-    /// For each direction, whether each pixel's edge is present and can matter.
-    pub(super) kept: Buffer<u8>,
+    /// For each direction, a bit for each pixel whose edge is present and can matter.
+ pub(super) kept: Buffer<u16>,
     offsets: [u32; 16],
 }
 
 /// A bucket's record of an edge. Its ends follow from its id.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, packed)]
-pub struct GridEntry<W> {
-    weight: W,
+pub struct GridEntry<Raw> { weight: Raw,
     id: u32,
 }
 
@@ -68,7 +67,7 @@ impl<W: Weight> TileGraph<W> {
         let margin = (offsets.into_iter().fold(0, u32::max) as usize).next_multiple_of(LANES);
         let padded = block.pixels().next_multiple_of(LANES);
         let weights = Buffer::stale(margin + directions.len() * (padded + margin))?;
-        let kept = Buffer::stale(directions.len() * padded)?;
+        let kept = Buffer::stale(directions.len() * padded / LANES)?;
         Ok(Self { owned, block, whole, directions, mask: None, weights, margin, kept, offsets })
     }
 
@@ -86,11 +85,12 @@ impl<W: Weight> TileGraph<W> {
         &self.weights[self.plane_start(direction)..][..self.padded_len()]
     }
 
-    pub fn kept(&self, direction: usize) -> &[u8] {
-        &self.kept[direction * self.padded_len()..][..self.padded_len()]
-    }
+    pub fn kept(&self, direction: usize) -> &[u16] {
+let words = self.padded_len() / LANES;
+&self.kept[direction * words..][..words]
+}
 
-    /// For each direction, the weights of the pixels whose edge ends before the tile does, rounded
+/// For each direction, the weights of the pixels whose edge ends before the tile does, rounded
     /// up to whole [`LANES`].
     pub(super) fn weights_mut(&mut self) -> impl Iterator<Item = (Direction, &mut [W])> {
         let (pixels, stride) = (self.block.pixels(), self.padded_len() + self.margin);
@@ -173,10 +173,10 @@ pub(super) fn offset([z, y, x]: [isize; 3], [_, height, width]: [usize; 3]) -> i
 }
 
 impl<W: Weight> Graph<W> for TileGraph<W> {
-    type Entry = GridEntry<W>;
+    type Entry = GridEntry<W::Raw>;
 
     fn buckets(&self) -> Result<Vec<Buckets<Self::Entry>>> {
-        let mut pixels = Buffer::stale(self.kept.len())?;
+        let mut pixels = Buffer::stale(self.kept.len() * LANES)?;
         let mut unused = &mut *pixels;
         let mut runs = Vec::new();
         for direction in 0..self.directions.len() {
@@ -186,10 +186,10 @@ impl<W: Weight> Graph<W> for TileGraph<W> {
             runs.extend(kept.chunks(4 * STRIDE).map(|pixels| (direction, pixels)));
         }
         let runs = runs.iter().map(|&(direction, pixels)| {
-            let weights = self.weights(direction);
+            let weights: &[W::Raw] = bytemuck::cast_slice(self.weights(direction));
             pixels.iter().map(move |&pixel| {
                 let weight = weights[pixel as usize];
-                (weight.key(), GridEntry { weight, id: Self::id(direction, pixel as usize) })
+                (bytemuck::cast::<_, W>(weight).key(), GridEntry { weight, id: Self::id(direction, pixel as usize) })
             })
         });
         Ok(vec![Buckets::fill(runs)?])
@@ -197,7 +197,7 @@ impl<W: Weight> Graph<W> for TileGraph<W> {
 
     #[inline(always)]
     fn unpack(&self, GridEntry { weight, id }: Self::Entry) -> Edge<W> {
-        Edge { weight, id, ends: self.ends(id) }
+        Edge { weight: bytemuck::cast(weight), id, ends: self.ends(id) }
     }
 
     #[inline(always)]

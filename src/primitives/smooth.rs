@@ -8,7 +8,8 @@ use crate::base::error::{Result, ensure, non_negative};
 use crate::base::memory::Buffer;
 use crate::base::parallel;
 use crate::base::shape::Block;
-use crate::base::simd::{LANES, lanes, lanes_mut, vectorized};
+use crate::base::simd::{LANES, Vector, floats, store, vectorized};
+use fearless_simd::prelude::*;
 use crate::base::weight::Weight;
 
 /// Time per pixel grows with sigma, and a larger one leaves nothing to segment.
@@ -104,9 +105,9 @@ impl Kernel {
                 match (support, &mut smoothed.support) {
                     (Some(support), Some(shares)) => {
                         let (support, shares) = (&support[part.start..], &mut shares[written]);
-                        vectorized!(convolve_masked(values, support, step, &taps, out, shares));
+                        vectorized!(simd => convolve_masked(simd, values, support, step, &taps, out, shares));
                     }
-                    _ => vectorized!(convolve(values, step, &taps, out)),
+                    _ => vectorized!(simd => convolve(simd, values, step, &taps, out)),
                 }
             }
         }
@@ -178,29 +179,25 @@ impl Line {
 }
 
 #[inline(always)]
-fn convolve<W: Weight>(values: &[W], step: usize, taps: &[W], out: &mut [W]) {
+fn convolve<S: Simd, W: Weight>(simd: S, values: &[W], step: usize, taps: &[W], out: &mut [W]) {
     let radius = taps.len() - 1;
-    for start in (0..out.len() - LANES).step_by(LANES) {
-        let middle = start + radius * step;
-        let centre = *lanes(values, middle);
-        let mut sum = [W::zero(); LANES];
-        for distance in (1..=radius).rev() {
-            let a = lanes(values, middle - distance * step);
-            let b = lanes(values, middle + distance * step);
-            for i in 0..LANES {
-                sum[i] = sum[i] + taps[distance] * ((a[i] - centre[i]) + (b[i] - centre[i]));
-            }
+    for start in (0..out.len() - LANES).step_by(Vector::<W, S>::LEN) {
+        let centre = floats(simd, values, start + radius * step);
+        let mut sum = Vector::<W, S>::splat(simd, W::zero());
+        let (mut before, mut after) = (start, start + 2 * radius * step);
+        for &tap in taps[1..].iter().rev() {
+            let (a, b) = (floats(simd, values, before), floats(simd, values, after));
+sum += ((a - centre) + (b - centre)) * tap;
+            (before, after) = (before + step, after - step);
         }
-        let out = lanes_mut(out, start);
-        for i in 0..LANES {
-            out[i] = centre[i] + sum[i];
-        }
+        store(centre + sum, out, start);
     }
 }
 
 /// As [`convolve`], with each value weighted by its support and the kernel normalised again.
 #[inline(always)]
-fn convolve_masked<W: Weight>(
+fn convolve_masked<S: Simd, W: Weight>(
+    simd: S,
     values: &[W],
     support: &[W],
     step: usize,
@@ -209,41 +206,28 @@ fn convolve_masked<W: Weight>(
     shares: &mut [W],
 ) {
     let radius = taps.len() - 1;
+    let zero = Vector::<W, S>::splat(simd, W::zero());
     // Summed in the same order as a share, which is then exactly 1 where nothing is masked.
     let whole = taps[1..].iter().rev().fold(taps[0], |sum, &tap| sum + tap * (W::one() + W::one()));
-    for start in (0..out.len() - LANES).step_by(LANES) {
+    for start in (0..out.len() - LANES).step_by(Vector::<W, S>::LEN) {
         let middle = start + radius * step;
-        let mut reference = [W::zero(); LANES];
+        // The nearest value with any support.
+        let mut reference = zero;
         for distance in (0..=radius).rev() {
             for at in [middle - distance * step, middle + distance * step] {
-                let (value, weight) = (lanes(values, at), lanes(support, at));
-                for i in 0..LANES {
-                    let (value, nearest) = (value[i], reference[i]);
-                    reference[i] = if weight[i] > W::zero() { value } else { nearest };
-                }
+                reference = floats(simd, support, at).simd_gt(zero).select(floats(simd, values, at), reference);
             }
         }
-        let mut sum = [W::zero(); LANES];
-        let mut share = *lanes(support, middle);
-        for share in &mut share {
-            *share = *share * taps[0];
-        }
+        let (mut sum, mut share) = (zero, floats(simd, support, middle) * taps[0]);
         for distance in (1..=radius).rev() {
             let (before, after) = (middle - distance * step, middle + distance * step);
-            let (a, a_weight) = (lanes(values, before), lanes(support, before));
-            let (b, b_weight) = (lanes(values, after), lanes(support, after));
-            for i in 0..LANES {
-                let pair =
-                    a_weight[i] * (a[i] - reference[i]) + b_weight[i] * (b[i] - reference[i]);
-                sum[i] = sum[i] + taps[distance] * pair;
-                share[i] = share[i] + taps[distance] * (a_weight[i] + b_weight[i]);
-            }
+            let (a, a_weight) = (floats(simd, values, before), floats(simd, support, before));
+            let (b, b_weight) = (floats(simd, values, after), floats(simd, support, after));
+            sum += (a_weight * (a - reference) + b_weight * (b - reference)) * taps[distance];
+            share += (a_weight + b_weight) * taps[distance];
         }
-        for i in 0..LANES {
-            share[i] = share[i] / whole;
-            sum[i] = reference[i] + sum[i] / share[i].greater(W::min_positive_value());
-        }
-        *lanes_mut(out, start) = sum;
-        *lanes_mut(shares, start) = share;
+share /= whole;
+        store(reference + sum / share.max(zero + W::min_positive_value()), out, start);
+        store(share, shares, start);
     }
 }

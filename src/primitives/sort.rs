@@ -12,7 +12,7 @@ const FEWEST_FOR_RADIX: usize = 24;
 ///
 /// Two stable counting passes order the items by their keys' leading bits, and a comparison sort
 /// mends the few groups that are still out of order. `spare` is at least as long as `items`.
-#[inline]
+#[inline(never)]
 pub fn radix_sort<T: Copy>(
     items: &mut [T],
     spare: &mut [T],

@@ -2,7 +2,7 @@
 
 use super::error::{Error, Result};
 use bytemuck::{Pod, Zeroable};
-use std::marker::PhantomData;
+use memmap2::MmapMut;
 use std::ops::{Deref, DerefMut};
 use std::sync::Mutex;
 
@@ -30,57 +30,63 @@ pub fn collect<T>(items: impl ExactSizeIterator<Item = T>) -> Result<Vec<T>> {
 
 /// Scratch memory kept for the next tile or call: faulting fresh pages in costs as much as
 /// segmenting them. It is only ever try-locked, so a lock inherited through `fork` hangs nothing.
-static SPARE: Mutex<Vec<Vec<u64>>> = Mutex::new(Vec::new());
-const MOST_SPARE_BYTES: usize = 64 << 20;
+static SPARE: Mutex<Vec<MmapMut>> = Mutex::new(Vec::new());
+const MOST_SPARE_BYTES: usize = 96 << 20;
 const MOST_SPARE_BUFFERS: usize = 256;
 /// Larger buffers do not come from tiles, and would only crowd those out.
-const LARGEST_SPARE_BYTES: usize = 12 << 20;
-/// The allocator recycles smaller ones well enough.
-const SMALLEST_SPARE_BYTES: usize = 16 << 10;
-const CACHE_LINE: usize = 64;
+const LARGEST_SPARE_BYTES: usize = 16 << 20;
+/// The allocator recycles smaller buffers well enough.
+const SMALLEST_MAPPED_BYTES: usize = 32 << 10;
+const HUGE_PAGE: usize = 2 << 20;
 
-fn is_worth_keeping(words: usize) -> bool {
-    (SMALLEST_SPARE_BYTES / 8..=LARGEST_SPARE_BYTES / 8).contains(&words)
-}
-
-/// The smallest spare buffer that holds `words` without wasting most of itself.
-fn take_spare(words: usize) -> Option<Vec<u64>> {
+/// The smallest spare buffer that holds `bytes` without wasting most of itself.
+fn take_spare(bytes: usize) -> Option<MmapMut> {
     let mut spare = SPARE.try_lock().ok()?;
-    let fitting = spare.iter().enumerate().filter(|(_, b)| (words..2 * words).contains(&b.len()));
-    let (best, _) = fitting.rev().min_by_key(|(_, buffer)| buffer.len())?;
+    let fitting = spare.iter().enumerate().filter(|(_, pages)| pages.len() / bytes == 1);
+    let (best, _) = fitting.rev().min_by_key(|(_, pages)| pages.len())?;
     Some(spare.remove(best))
 }
 
-fn keep_spare(buffer: Vec<u64>) {
+fn keep_spare(pages: MmapMut) {
     let Ok(mut spare) = SPARE.try_lock() else { return };
-    spare.push(buffer);
-    let bytes = |spare: &[Vec<u64>]| spare.iter().map(|buffer| 8 * buffer.len()).sum::<usize>();
-    while spare.len() > MOST_SPARE_BUFFERS || bytes(&spare) > MOST_SPARE_BYTES {
-        spare.remove(0);
+    spare.push(pages);
+    let mut bytes: usize = spare.iter().map(|pages| pages.len()).sum();
+    let mut oldest = Vec::new();
+    while spare.len() > MOST_SPARE_BUFFERS || bytes > MOST_SPARE_BYTES {
+        bytes -= spare[0].len();
+        oldest.push(spare.remove(0));
     }
+    // Unmapping is slow, so other threads get the lock first.
+    drop(spare);
 }
 
-/// A slice of scratch memory that starts on a cache line.
+fn map_pages(bytes: usize) -> Option<MmapMut> {
+    // Rounding up lets tiles of slightly different sizes share buffers, and fills huge pages.
+    let unit = if bytes > HUGE_PAGE * 3 / 4 { HUGE_PAGE } else { bytes.next_power_of_two() / 8 };
+    let pages = MmapMut::map_anon(bytes.checked_next_multiple_of(unit)?).ok()?;
+    #[cfg(target_os = "linux")]
+    // Only a hint: it saves page faults where the system offers huge pages.
+    let _ = pages.advise(memmap2::Advice::HugePage);
+    Some(pages)
+}
+
+/// A slice of scratch memory.
 pub struct Buffer<T> {
-    words: Vec<u64>,
-    start: usize,
+    pages: Option<MmapMut>,
+    /// Holds the items instead, if they are few.
+    few: Vec<T>,
     len: usize,
-    item: PhantomData<T>,
 }
 
 impl<T: Pod> Buffer<T> {
     /// `len` items of arbitrary value, to be written before they are read.
     pub fn stale(len: usize) -> Result<Self> {
-        let needed = len.saturating_mul(size_of::<T>()).saturating_add(CACHE_LINE).div_ceil(8);
-        let words = if is_worth_keeping(needed) {
-            // Rounding up lets tiles of slightly different sizes share buffers.
-            let rounded = needed.next_multiple_of(needed.next_power_of_two() / 8);
-            take_spare(needed).map_or_else(|| zeroed(rounded), Ok)?
-        } else {
-            zeroed(needed)?
-        };
-        let start = words.as_ptr().addr().wrapping_neg() % CACHE_LINE;
-        Ok(Self { words, start, len, item: PhantomData })
+        let bytes = len.saturating_mul(size_of::<T>());
+        if bytes < SMALLEST_MAPPED_BYTES {
+            return Ok(Self { pages: None, few: zeroed(len)?, len });
+        }
+        let pages = take_spare(bytes).or_else(|| map_pages(bytes));
+        Ok(Self { pages: Some(pages.ok_or(Error::OutOfMemory { bytes })?), few: Vec::new(), len })
     }
 
     pub fn filled(len: usize, value: T) -> Result<Self> {
@@ -89,9 +95,10 @@ impl<T: Pod> Buffer<T> {
         Ok(buffer)
     }
 
-    pub fn from_fn(len: usize, item: impl Fn(usize) -> T) -> Result<Self> {
-        let mut buffer = Self::stale(len)?;
-        buffer.iter_mut().enumerate().for_each(|(index, slot)| *slot = item(index));
+    #[inline]
+    pub fn collect(items: impl ExactSizeIterator<Item = T>) -> Result<Self> {
+        let mut buffer = Self::stale(items.len())?;
+        buffer.iter_mut().zip(items).for_each(|(slot, item)| *slot = item);
         Ok(buffer)
     }
 
@@ -105,23 +112,27 @@ impl<T: Pod> Deref for Buffer<T> {
 
     #[inline]
     fn deref(&self) -> &[T] {
-        let bytes: &[u8] = bytemuck::cast_slice(&self.words);
-        bytemuck::cast_slice(&bytes[self.start..][..self.len * size_of::<T>()])
+        match &self.pages {
+            Some(pages) => bytemuck::cast_slice(&pages[..self.len * size_of::<T>()]),
+            None => &self.few[..self.len],
+        }
     }
 }
 
 impl<T: Pod> DerefMut for Buffer<T> {
     #[inline]
     fn deref_mut(&mut self) -> &mut [T] {
-        let bytes: &mut [u8] = bytemuck::cast_slice_mut(&mut self.words);
-        bytemuck::cast_slice_mut(&mut bytes[self.start..][..self.len * size_of::<T>()])
+        match &mut self.pages {
+            Some(pages) => bytemuck::cast_slice_mut(&mut pages[..self.len * size_of::<T>()]),
+            None => &mut self.few[..self.len],
+        }
     }
 }
 
 impl<T> Drop for Buffer<T> {
     fn drop(&mut self) {
-        if is_worth_keeping(self.words.len()) {
-            keep_spare(std::mem::take(&mut self.words));
+        if let Some(pages) = self.pages.take().filter(|pages| pages.len() <= LARGEST_SPARE_BYTES) {
+            keep_spare(pages);
         }
     }
 }

@@ -39,7 +39,9 @@ pub fn load<S: Simd, V: SimdBase<S>>(simd: S, values: &[V::Element], start: usiz
 
 /// [`load`] for the widest vector of floats.
 #[inline(always)]
-pub fn floats<S: Simd, W: SimdFloatElement>(simd: S, values: &[W], start: usize) -> Vector<W, S> { load(simd, values, start) }
+pub fn floats<S: Simd, W: SimdFloatElement>(simd: S, values: &[W], start: usize) -> Vector<W, S> {
+    load(simd, values, start)
+}
 
 #[inline(always)]
 pub fn store<S: Simd, V: SimdBase<S>>(vector: V, values: &mut [V::Element], start: usize) {
@@ -59,4 +61,24 @@ pub fn positions(bits: &[u16], first: u32, positions: &mut [u32]) -> usize {
         }
         count
     })
+}
+
+/// Asks for the cache line of `items[index]`, which may lie past the end.
+#[inline(always)]
+pub fn prefetch<T>(items: &[T], index: usize) {
+    #[cfg(target_arch = "x86_64")]
+    {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        fearless_simd::kernel!(
+            #[inline(always)]
+            fn fetch(_sse2: Sse2, address: *const i8) {
+                _mm_prefetch::<_MM_HINT_T0>(address);
+            }
+        );
+        if let Some(sse2) = Level::baseline().as_sse2() {
+            fetch(sse2, items.as_ptr().wrapping_add(index).cast());
+        }
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = (items, index);
 }

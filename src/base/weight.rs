@@ -1,8 +1,8 @@
 //! The floating-point types that edges are weighed in.
 
 use bytemuck::Pod;
-use num_traits::Float;
 use fearless_simd::SimdFloatElement;
+use num_traits::Float;
 
 /// The type of an edge's weight: `f32` or `f64`.
 pub trait Weight: Float + SimdFloatElement + Pod + Send + Sync {
@@ -13,15 +13,21 @@ pub trait Weight: Float + SimdFloatElement + Pod + Send + Sync {
     fn nearest(value: f64) -> Self;
 
     /// The nearest value to a count below 2^63.
-fn count(count: u64) -> Self;
+    fn count(count: u64) -> Self;
 
-/// The same value as an `f64`.
+    /// The same value as an `f64`.
     fn widen(self) -> f64;
 
-    /// 31 bits that never decrease as a non-negative weight grows.
+    /// 31 bits that never decrease as a weight grows. Weights have no sign bit, not even as -0.
     fn key(self) -> u32;
 
-/// The smaller value, in one instruction: `min` spends more on NaN. Gives `other` for NaN.
+    /// An integer that orders non-negative weights exactly.
+    #[inline(always)]
+    fn order(self) -> u64 {
+        bytemuck::cast::<Self, Self::Raw>(self).into()
+    }
+
+    /// The smaller value, in one instruction: `min` spends more on NaN. Gives `other` for NaN.
     #[inline(always)]
     fn lesser(self, other: Self) -> Self {
         if self < other { self } else { other }
@@ -35,11 +41,17 @@ fn count(count: u64) -> Self;
 }
 
 impl Weight for f32 {
- type Raw = u32;
+    type Raw = u32;
 
-#[inline(always)] fn count(count: u64) -> Self { count as i64 as f32 }
+    #[inline(always)]
+    fn count(count: u64) -> Self {
+        count as i64 as f32
+    }
 
-#[inline(always)] fn key(self) -> u32 { self.to_bits() & !(1 << 31) }
+    #[inline(always)]
+    fn key(self) -> u32 {
+        self.to_bits()
+    }
 
     #[inline(always)]
     fn nearest(value: f64) -> Self {
@@ -53,11 +65,17 @@ impl Weight for f32 {
 }
 
 impl Weight for f64 {
- type Raw = u64;
+    type Raw = u64;
 
-#[inline(always)] fn count(count: u64) -> Self { count as i64 as f64 }
+    #[inline(always)]
+    fn count(count: u64) -> Self {
+        count as i64 as f64
+    }
 
-#[inline(always)] fn key(self) -> u32 { (self as f32).key() }
+    #[inline(always)]
+    fn key(self) -> u32 {
+        (self as f32).key()
+    }
 
     #[inline(always)]
     fn nearest(value: f64) -> Self {
@@ -69,4 +87,3 @@ impl Weight for f64 {
         self
     }
 }
-

@@ -1,15 +1,16 @@
 //! Puts neighbouring blocks' pieces together and contracts the result again.
 
-use super::forest::{Component, Sentinels};
-use super::merge::Task;
-use super::piece::{Contraction, Ledger, Link, LinkSet, Piece, Pin};
+use super::forest::{Component, Forest, Sentinels};
+use super::link_set::LinkSet;
+use super::merge::merge_all;
+use super::piece::{Contraction, Ledger, Link, Piece, Pin};
 use super::threshold::Criterion;
 use crate::base::error::{Result, at_most};
 use crate::base::memory::{self, Buffer};
 use crate::base::parallel::{self, STRIDE};
 use crate::base::shape::Block;
 use crate::base::weight::Weight;
-use crate::graph::buckets::Buckets;
+use crate::graph::buckets::{Batch, Bounds, Buckets};
 use crate::graph::tile::is_seam;
 use crate::graph::{Edge, Graph, MOST_EDGES, MOST_VERTICES};
 
@@ -17,7 +18,7 @@ pub struct Combination<W> {
     pub piece: Piece<W>,
     pub ledger: Ledger,
     /// The ledger's number for each of the given pieces' nodes, one piece after another.
-    pub numbers: Vec<u32>,
+    pub numbers: Buffer<u32>,
 }
 
 /// Combines the pieces of blocks that fill `owned`, a block of the picture `whole`.
@@ -27,55 +28,61 @@ pub fn combine<W: Weight>(
     whole: Block,
     criterion: &Criterion,
 ) -> Result<Combination<W>> {
-    let (mut nodes, mut pins, mut link_lists) = (Vec::new(), Vec::new(), Vec::new());
     let vertices = pieces.iter().map(|piece| piece.nodes.len()).sum();
     at_most(MOST_VERTICES, vertices, "unfinished regions")?;
+    let (mut node_lists, mut pins) = (Vec::new(), Vec::new());
+    let (mut parts, mut first_node) = (Vec::new(), 0);
     for piece in pieces {
-        let base =
-            nodes.last().map_or(0, |(base, nodes): &(u32, Vec<_>)| base + nodes.len() as u32);
-        pins.extend(piece.pins.iter().map(|&pin| Pin { node: base + pin.node, ..pin }));
-        link_lists.push((base, piece.links));
-        nodes.push((base, piece.nodes));
+        pins.extend(piece.pins.iter().map(|&pin| Pin { node: first_node + pin.node, ..pin }));
+        parts.push(Part { links: piece.links, first_node });
+        first_node += piece.nodes.len() as u32;
+        node_lists.push(piece.nodes);
     }
-    let nodes = || nodes.iter().flat_map(|(_, nodes)| nodes);
     let (stitches, mut pins) = stitch(pins, owned, whole);
-    link_lists.push((0, stitches));
-    let graph = Leftover::new(link_lists, vertices)?;
+    let stitches = Buckets::from_fn(0..stitches.len(), |index| (0, stitches[index]))?;
+    parts.push(Part { links: stitches, first_node: 0 });
+    let graph = Leftover::new(parts, vertices)?;
 
-    let pinned: Vec<u32> = pins.iter().map(|pin| pin.node).collect();
-    let buckets = graph.buckets()?;
-    let task = Task { graph: &graph, buckets: &buckets, vertices, pinned: &pinned, width: None };
-    let partition = task.run(criterion, |components| {
-        for (component, node) in components.iter_mut().zip(nodes()) {
-            *component = Component { size: node.size, internal: node.internal };
+    let lengths = || node_lists.iter().map(|nodes| nodes.len());
+    let forest = Forest::new(vertices, criterion, None, |components| {
+        for (components, nodes) in
+            parallel::split(components, lengths()).into_iter().zip(&node_lists)
+        {
+            for (component, node) in components.iter_mut().zip(nodes.iter()) {
+                *component = Component { size: node.size, internal: node.internal };
+            }
         }
     })?;
-    drop(buckets);
+    let pinned: Vec<u32> = pins.iter().map(|pin| pin.node).collect();
+    let partition = merge_all(&graph, forest, &pinned)?;
 
     let places = partition.places();
     let mut firsts = memory::collect(partition.regions.iter().map(|_| u64::MAX))?;
-    for (place, node) in places.iter().zip(nodes()) {
-        let first = &mut firsts[place.region() as usize];
-        *first = node.first.min(*first);
-    }
-    let mut links = Vec::new();
-    if !pins.is_empty() {
-        let mut set = LinkSet::new(graph.links.len())?;
-        for part in graph.links.chunks(STRIDE) {
-            parallel::check()?;
-            let placed = part.iter().map(|link| (link, link.ends.map(|end| places[end as usize])));
-            let undecided = placed.filter(|(link, [a, b])| a.is_undecided(*b, link.may_merge()));
-            set.extend(
-                undecided.map(|(link, ends)| (link.weight, ends, link.rank(), link.may_merge())),
-            );
+    let mut unseen = places.iter();
+    for nodes in node_lists {
+        for (node, place) in nodes.iter().zip(&mut unseen) {
+            let first = &mut firsts[place.region() as usize];
+            *first = node.first.min(*first);
         }
-        drop(graph);
-        links = set.finish(|rank| rank)?;
+    }
+    let parts = if pins.is_empty() { Vec::new() } else { graph.parts };
+    let mut links = LinkSet::new(parts.iter().map(|part| part.links.entries.len()).sum())?;
+    for Part { links: part, first_node } in parts {
+        let places = &places[first_node as usize..];
+        for run in part.entries.chunks(STRIDE) {
+            parallel::check()?;
+            let placed = run.iter().map(|link| (link, link.ends.map(|end| places[end as usize])));
+            let undecided = placed.filter(|(link, [a, b])| a.is_undecided(*b, link.may_merge()));
+            links.extend(undecided.map(|(link, ends)| {
+                (bytemuck::cast(link.weight), ends, link.rank(), link.may_merge())
+            }));
+        }
     }
     pins.iter_mut().for_each(|pin| pin.node = places[pin.node as usize].region());
     let Contraction { piece, ledger, numbers } =
-        Contraction::new(&partition, links, pins, |region| firsts[region])?;
-    let numbers = memory::collect(places.iter().map(|place| numbers[place.region() as usize]))?;
+        Contraction::new(&partition, links, pins, |region| firsts[region], |rank| rank)?;
+    let numbers = &*numbers;
+    let numbers = Buffer::collect(places.iter().map(|place| numbers[place.region() as usize]))?;
     Ok(Combination { piece, ledger, numbers })
 }
 
@@ -99,54 +106,67 @@ fn stitch<W: Weight>(mut pins: Vec<Pin>, owned: Block, whole: Block) -> (Vec<Lin
     (stitches, pins)
 }
 
-/// The graph of the pieces' nodes and links.
+/// The graph of the pieces' nodes and links, which stay where their pieces bucketed them.
 struct Leftover<W> {
-    links: Buffer<Link<W>>,
-    sentinels: Sentinels,
+    parts: Vec<Part<W>>,
+    vertices: usize,
+    /// A link's id is its part's number above this many bits of its place in the part.
+    place_bits: u32,
+}
+
+struct Part<W> {
+    links: Buckets<Link<W>>,
+
+    first_node: u32,
 }
 
 impl<W: Weight> Leftover<W> {
-    /// Each list comes with the number of its piece's first node.
-    fn new(lists: Vec<(u32, Vec<Link<W>>)>, vertices: usize) -> Result<Self> {
-        let lengths: Vec<usize> = lists.iter().map(|(_, links)| links.len()).collect();
-        at_most(MOST_EDGES, lengths.iter().sum(), "undecided edges")?;
-        let mut links = Buffer::<Link<W>>::stale(lengths.iter().sum())?;
-        let copies = parallel::split(&mut links, lengths).into_iter().zip(lists);
-        parallel::for_each(copies, |(copies, (base, links))| {
-            for (copy, link) in copies.iter_mut().zip(links) {
-                *copy = link;
-                copy.ends = link.ends.map(|end| base + end);
-            }
-            Ok(())
-        })?;
-        Ok(Self { links, sentinels: Sentinels::after(vertices) })
+    fn new(parts: Vec<Part<W>>, vertices: usize) -> Result<Self> {
+        let longest = parts.iter().map(|part| part.links.entries.len()).max().unwrap_or(0);
+        let place_bits = longest.next_power_of_two().ilog2();
+        at_most(MOST_EDGES, parts.len() << place_bits, "undecided edges")?;
+        Ok(Self { parts, vertices, place_bits })
+    }
+
+    /// A link, and the number of its piece's first node.
+    #[inline(always)]
+    fn link(&self, id: u32) -> (Link<W>, u32) {
+        let part = &self.parts[(id >> self.place_bits) as usize];
+        (part.links.entries[id as usize & ((1 << self.place_bits) - 1)], part.first_node)
     }
 }
 
 impl<W: Weight> Graph<W> for Leftover<W> {
-    type Entry = Edge<W>;
+    fn vertices(&self) -> usize {
+        self.vertices
+    }
 
-    fn buckets(&self) -> Result<Vec<Buckets<Edge<W>>>> {
-        let (links, refusers) = (&*self.links, [self.sentinels.sweep, self.sentinels.frozen]);
-        Buckets::fill_parts(links.len(), |id| {
-            let link = links[id];
-            let ends = std::hint::select_unpredictable(link.may_merge(), link.ends, refusers);
-            (link.weight.key(), Edge { weight: link.weight, id: id as u32, ends })
+    fn bounds(&self) -> Vec<&Bounds> {
+        self.parts.iter().map(|part| &part.links.bounds).collect()
+    }
+
+    fn edges(&self, batch: &Batch) -> impl Iterator<Item = impl Iterator<Item = Edge<W>>> {
+        let Sentinels { sweep, frozen, .. } = Sentinels::after(self.vertices);
+        self.parts.iter().zip(0..).flat_map(move |(&Part { ref links, first_node }, part)| {
+            let first_id: u32 = part << self.place_bits;
+            let ids = (first_id + links.span(batch).start as u32..).step_by(STRIDE);
+            links.runs(batch).zip(ids).map(move |(run, first_id)| {
+                run.iter().zip(first_id..).map(move |(link, id)| {
+                    let ends = link.ends.map(|end| first_node + end);
+                    let ends =
+                        std::hint::select_unpredictable(link.may_merge(), ends, [sweep, frozen]);
+                    Edge { weight: link.weight, id, ends }
+                })
+            })
         })
     }
 
-    #[inline(always)]
-    fn unpack(&self, entry: Edge<W>) -> Edge<W> {
-        entry
-    }
-
-    #[inline(always)]
     fn ends(&self, id: u32) -> [u32; 2] {
-        self.links[id as usize].ends
+        let (link, first_node) = self.link(id);
+        link.ends.map(|end| first_node + end)
     }
 
-    #[inline(always)]
     fn rank(&self, id: u32) -> u64 {
-        self.links[id as usize].rank()
+        self.link(id).0.rank()
     }
 }

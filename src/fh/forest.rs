@@ -4,13 +4,13 @@
 //! special fate at no cost to the loop, and lets the screen drop edges between two such components.
 //! Only real joins are logged, and the log alone says which vertices belong together.
 
-use crate::base::error::Result;
-use crate::base::memory::Buffer;
-use crate::base::weight::Weight;
-use crate::graph::{Edge, Graph, MOST_VERTICES};
-use crate::base::simd::LANES;
 use super::outline::Outlines;
 use super::threshold::{Criterion, Estimate, Extent};
+use crate::base::error::Result;
+use crate::base::memory::Buffer;
+use crate::base::simd::LANES;
+use crate::base::weight::Weight;
+use crate::graph::{Edge, MOST_VERTICES};
 use bytemuck::{Pod, Zeroable};
 use std::hint::select_unpredictable;
 
@@ -34,6 +34,13 @@ pub struct Component<W, N> {
     pub size: N,
     /// The paper's Int: the weight of the edge that joined it last.
     pub internal: W,
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, packed)]
+pub struct Refusal<W> {
+    pub weight: W,
+    pub id: u32,
 }
 
 /// The sentinels' ids, which follow the vertices'.
@@ -63,10 +70,12 @@ pub struct Forest<'a, W, N> {
     /// `[loser, winner]` for each join.
     joins: Buffer<[u32; 2]>,
     join_count: usize,
-    /// The ids of the refused edges that touch a small component, lightest first.
-    refused: Buffer<u32>,
+    /// The refused edges that touch a small component, lightest first.
+    refused: Buffer<Refusal<W>>,
     refused_count: usize,
-    criterion: &'a Criterion<'a>,
+    /// Stop at the first edge that would be refused.
+    pub halts: bool,
+    pub criterion: &'a Criterion<'a>,
     estimate: Estimate<W>,
     outlines: Option<Outlines>,
 }
@@ -101,9 +110,9 @@ impl Ancestor {
 }
 
 impl<'a, W: Weight, N: Size> Forest<'a, W, N> {
+    /// `initial` writes each vertex's component. A vertex of size 0 that never opens is masked.
     pub fn new(
         vertices: usize,
-        edges: usize,
         criterion: &'a Criterion<'a>,
         outlines: Option<Outlines>,
         initial: impl FnOnce(&mut [Component<W, N>]),
@@ -117,17 +126,24 @@ impl<'a, W: Weight, N: Size> Forest<'a, W, N> {
             Component { size: N::zeroed(), internal: W::neg_infinity() },
         ]);
         Ok(Self {
-            parents: Buffer::from_fn(vertices + 3, |vertex| vertex as u32)?,
+            parents: Buffer::collect(0..vertices as u32 + 3)?,
             components,
             sentinels: Sentinels::after(vertices),
             joins: Buffer::stale(vertices + 1)?,
             join_count: 0,
-            refused: Buffer::stale(edges + 1)?,
+            refused: Buffer::stale(0)?,
+            halts: false,
             refused_count: 0,
             criterion,
             estimate: criterion.estimate(),
             outlines,
         })
+    }
+
+    /// Makes room for refusals. It is called once, before there are any.
+    pub fn expect_refusals(&mut self, most: usize) -> Result<()> {
+        self.refused = Buffer::stale(if self.criterion.min_size > 1 { most + 1 } else { 1 })?;
+        Ok(())
     }
 
     /// Makes the components of these vertices open.
@@ -145,11 +161,14 @@ impl<'a, W: Weight, N: Size> Forest<'a, W, N> {
     /// Copies to `survivors` the edges whose ends have no common ancestor three steps up, with
     /// those ancestors as their ends, and counts them. Nothing here branches on the data.
     #[inline(never)]
-    pub fn screen<G: Graph<W>>(&mut self, graph: &G, entries: &[G::Entry], survivors: &mut [Edge<W>]) -> usize {
+    pub fn screen(
+        &mut self,
+        edges: impl Iterator<Item = Edge<W>>,
+        survivors: &mut [Edge<W>],
+    ) -> usize {
         let parents = &mut *self.parents;
         let mut count = 0;
-        for &entry in entries {
-            let edge = graph.unpack(entry);
+        for edge in edges {
             let [a, b] = edge.ends;
             let first = Ancestor::of(a, parents).up(parents).up(parents);
             let second = Ancestor::of(b, parents).up(parents).up(parents);
@@ -161,9 +180,9 @@ impl<'a, W: Weight, N: Size> Forest<'a, W, N> {
     }
 
     /// Offers sorted edges to their components. Without `FINAL`, only joins are made, and the same
-    /// edges must be offered again.
+    /// edges must be offered again. Returns false if it halts.
     #[inline(never)]
-    pub fn merge<const FINAL: bool>(&mut self, edges: &[Edge<W>]) {
+    pub fn merge<const FINAL: bool>(&mut self, edges: &[Edge<W>]) -> bool {
         let (parents, components) = (&mut *self.parents, &mut *self.components);
         let (joins, refused) = (&mut *self.joins, &mut *self.refused);
         let (mut join_count, mut refused_count) = (self.join_count, self.refused_count);
@@ -171,7 +190,8 @@ impl<'a, W: Weight, N: Size> Forest<'a, W, N> {
         let large = self.criterion.min_size.clamp(1, N::HUGE.into());
         for edge in edges {
             let weight = edge.weight;
-            let (mut a, mut b) = (Ancestor::of(edge.ends[0], parents), Ancestor::of(edge.ends[1], parents));
+            let (mut a, mut b) =
+                (Ancestor::of(edge.ends[0], parents), Ancestor::of(edge.ends[1], parents));
             while (a.up(parents) != a) | (b.up(parents) != b) {
                 (a, b) = (a.up(parents), b.up(parents));
             }
@@ -179,30 +199,48 @@ impl<'a, W: Weight, N: Size> Forest<'a, W, N> {
                 continue;
             }
             let (first, second) = (*a.entry(components), *b.entry(components));
-            let accepts = |c: Component<W, N>| estimate.surely_accepts(weight, c.internal, W::count(c.size.into()));
+            let accepts = |c: Component<W, N>| {
+                estimate.surely_accepts(weight, c.internal, W::count(c.size.into()))
+            };
             if !(accepts(first) & accepts(second)) {
-                let refuses = |c: Component<W, N>| estimate.surely_refuses(weight, c.internal, W::count(c.size.into()));
+                let refuses = |c: Component<W, N>| {
+                    estimate.surely_refuses(weight, c.internal, W::count(c.size.into()))
+                };
                 let mut refusals = [refuses(first), refuses(second)];
                 if !(refusals[0] | refusals[1]) {
                     refusals = [(a, first), (b, second)].map(|(root, component)| {
-                        refuses_exactly(self.criterion, self.outlines.as_ref(), weight, root.0, component)
+                        refuses_exactly(
+                            self.criterion,
+                            self.outlines.as_ref(),
+                            weight,
+                            root.0,
+                            component,
+                        )
                     });
                 }
                 if refusals[0] | refusals[1] {
+                    if self.halts {
+                        self.join_count = join_count;
+                        return false;
+                    }
                     if FINAL {
                         let sizes: [u64; 2] = [first.size.into(), second.size.into()];
-                        refused[refused_count] = edge.id;
-                        refused_count += usize::from(sizes[0].min(sizes[1]) < large);
-                        *a.entry(parents) = select_unpredictable(refusals[0] & (sizes[0] >= large), frozen, a.0);
-                        *b.entry(parents) = select_unpredictable(refusals[1] & (sizes[1] >= large), frozen, b.0);
+                        refused[refused_count] = Refusal { weight, id: edge.id };
+                        refused_count += usize::from(sizes[0].min(sizes[1]).max(1) < large);
+                        *a.entry(parents) =
+                            select_unpredictable(refusals[0] & (sizes[0] >= large), frozen, a.0);
+                        *b.entry(parents) =
+                            select_unpredictable(refusals[1] & (sizes[1] >= large), frozen, b.0);
                     }
                     continue;
                 }
             }
             let is_smaller = { first.size } < { second.size };
-            let (loser, winner) = (select_unpredictable(is_smaller, a, b), select_unpredictable(is_smaller, b, a));
+            let (loser, winner) =
+                (select_unpredictable(is_smaller, a, b), select_unpredictable(is_smaller, b, a));
             if winner.0 != open {
-                *winner.entry(components) = Component { size: first.size + second.size, internal: weight };
+                *winner.entry(components) =
+                    Component { size: first.size + second.size, internal: weight };
                 joins[join_count] = [loser.0, winner.0];
                 join_count += 1;
                 if let Some(outlines) = &mut self.outlines {
@@ -214,11 +252,12 @@ impl<'a, W: Weight, N: Size> Forest<'a, W, N> {
             *loser.entry(parents) = winner.0;
         }
         (self.join_count, self.refused_count) = (join_count, refused_count);
+        true
     }
 
     /// Each vertex's root, from the log of real joins, followed by [`LANES`] values of slack.
     pub fn roots(&self) -> Result<Buffer<u32>> {
-        let mut buffer = Buffer::from_fn(self.sentinels.open as usize + LANES, |vertex| vertex as u32)?;
+        let mut buffer = Buffer::collect(0..self.sentinels.open + LANES as u32)?;
         let roots = &mut *buffer;
         for &[loser, winner] in self.joins[..self.join_count].iter().rev() {
             roots[loser as usize] = roots[winner as usize];
@@ -232,8 +271,9 @@ impl<'a, W: Weight, N: Size> Forest<'a, W, N> {
         move |root| (components[root as usize], parents[root as usize] == open)
     }
 
-    pub fn refused(&self) -> &[u32] {
-        &self.refused[..self.refused_count]
+    pub fn into_refused(mut self) -> Buffer<Refusal<W>> {
+        self.refused.truncate(self.refused_count);
+        self.refused
     }
 }
 
@@ -249,6 +289,7 @@ fn refuses_exactly<W: Weight, N: Size>(
         return internal < W::zero();
     }
     // A seam pixel's size is 0 until it meets its owner, across an edge that anything accepts.
-    let extent = Extent { size: size.into().max(1), perimeter: outlines.map_or(0, |o| o.perimeter(root)) };
+    let extent =
+        Extent { size: size.into().max(1), perimeter: outlines.map_or(0, |o| o.perimeter(root)) };
     weight.widen() > criterion.limit(internal.widen(), extent)
 }

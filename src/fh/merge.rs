@@ -1,132 +1,110 @@
 //! Feeds a graph's edges to the merge loop: batch by batch, screened, then sorted.
 
 use super::forest::{Component, Forest, Size};
-use super::outline::Outlines;
+
 use super::partition::Partition;
 use super::threshold::Criterion;
 use crate::base::error::Result;
 use crate::base::memory::Buffer;
 use crate::base::parallel::{self, STRIDE};
 use crate::base::weight::Weight;
-use crate::graph::buckets::{Buckets, batches};
+use crate::graph::buckets::batches;
 use crate::graph::{Edge, Graph};
 use crate::primitives::sort::radix_sort;
-use std::cmp::Ordering;
+use std::ops::Range;
 
 /// Smaller batches are screened against fresher components, but cost more to set up.
 const FEWEST_IN_BATCH: usize = 512;
 /// Runs of equal weights at least this long are worth a second pass.
 const LONG_TIE: usize = 16;
 
-/// A graph, or a part of one, ready to be segmented.
-pub struct Task<'a, W: Weight, G: Graph<W>> {
-    pub graph: &'a G,
-    pub buckets: &'a [Buckets<G::Entry>],
-    pub vertices: usize,
-    /// The vertices that have edges outside this part.
-    pub pinned: &'a [u32],
-    /// The length of a row, if the vertices are a whole 2-D picture's pixels.
-    pub width: Option<usize>,
-}
-
 /// The partition of a whole graph whose vertices all start alone.
-pub fn partition<W: Weight, G: Graph<W>>(
-    graph: &G,
-    buckets: &[Buckets<G::Entry>],
-    vertices: usize,
-    criterion: &Criterion,
-) -> Result<Partition<W>> {
+pub fn partition<W: Weight>(graph: &impl Graph<W>, criterion: &Criterion) -> Result<Partition<W>> {
     let lone = Component { size: 1u32, internal: W::zero() };
-    let task = Task { graph, buckets, vertices, pinned: &[], width: None };
-    task.run(criterion, |components| components.fill(lone))
+    let forest =
+        Forest::new(graph.vertices(), criterion, None, |components| components.fill(lone))?;
+    merge_all(graph, forest, &[])
 }
 
-impl<W: Weight, G: Graph<W>> Task<'_, W, G> {
-    /// Makes every join that this part of the graph can vouch for. `initial` writes each vertex's
-    /// size and internal difference; an unpinned vertex of size 0 is masked.
-    pub(super) fn run<N: Size>(
-        &self,
-        criterion: &Criterion,
-        initial: impl FnOnce(&mut [Component<W, N>]),
-    ) -> Result<Partition<W>> {
-        let batches = batches(self.buckets, FEWEST_IN_BATCH);
-        let edges = batches.iter().map(|batch| batch.len).sum();
-        let width = self.width.filter(|_| criterion.needs_perimeter());
-        let outlines = width.map(|width| Outlines::new(self.vertices, width)).transpose()?;
-let mut merger = Merger {
-            forest: Forest::new(self.vertices, edges, criterion, outlines, initial)?,
-pinned: self.pinned,
-            is_opened: false,
-        };
-        let longest = batches.iter().map(|batch| batch.len).max().unwrap_or(0);
-        let (mut survivors, mut spare) = (Buffer::stale(longest)?, Buffer::stale(longest)?);
-        let mut counts = Vec::new();
-        for batch in batches {
-            let mut count = 0;
-            for entries in self.buckets.iter().flat_map(|part| part.entries(&batch).chunks(STRIDE))
-            {
-                parallel::check()?;
-                count += merger.forest.screen(self.graph, entries, &mut survivors[count..]);
-            }
-            let survivors = &mut survivors[..count];
-            let key = |edge: &Edge<W>| edge.weight.key();
-            radix_sort(survivors, &mut spare, &mut counts, batch.keys, key, |a, b| {
-                self.order(a, b)
-            });
-            merger.offer(survivors)?;
-        }
-        merger.open_pinned();
-        criterion.check()?;
-        drop((survivors, spare));
-        Partition::new(merger.forest, self.graph, criterion.min_size)
+/// Makes every join that a part of a graph can vouch for. `pinned` are the vertices that have
+/// edges outside the part.
+pub(super) fn merge_all<W: Weight, N: Size>(
+    graph: &impl Graph<W>,
+    forest: Forest<W, N>,
+    pinned: &[u32],
+) -> Result<Partition<W>> {
+    let mut merger = Merger { forest, pinned, is_opened: false };
+    merger.forest.halts = graph.holds_back();
+    if let Some(key) = merger.feed(graph, 0)? {
+        // Nothing has been refused yet, so edges that come a second time do no harm.
+        graph.release(key)?;
+        merger.forest.halts = false;
+        merger.feed(graph, key)?;
     }
-
-    #[inline(always)]
-    fn order(&self, a: &Edge<W>, b: &Edge<W>) -> Ordering {
-        let (first, second) = (a.weight, b.weight);
-        if first < second {
-            Ordering::Less
-        } else if first > second {
-            Ordering::Greater
-        } else {
-            self.graph.rank(a.id).cmp(&self.graph.rank(b.id))
-        }
-    }
+    merger.open_pinned();
+    Partition::new(merger.forest, graph)
 }
 
 struct Merger<'a, W, N> {
-forest: Forest<'a, W, N>,
-pinned: &'a [u32],
+    forest: Forest<'a, W, N>,
+    pinned: &'a [u32],
     is_opened: bool,
 }
 
 impl<W: Weight, N: Size> Merger<'_, W, N> {
-    /// Takes the next edges, sorted. Openness spreads along edges, and whatever it reaches is left
-    /// for later, so it is held back as long as the order allows.
-    fn offer(&mut self, mut edges: &[Edge<W>]) -> Result<()> {
+    /// Takes the edges from `first_key` on. Returns the key to resume at, if the forest halts.
+    fn feed(&mut self, graph: &impl Graph<W>, first_key: u32) -> Result<Option<u32>> {
+        let batches = batches(&graph.bounds(), first_key, FEWEST_IN_BATCH);
+        if !self.forest.halts {
+            self.forest.expect_refusals(batches.iter().map(|batch| batch.len).sum())?;
+        }
+        let longest = batches.iter().map(|batch| batch.len).max().unwrap_or(0);
+        let (mut survivors, mut spare) = (Buffer::stale(longest)?, Buffer::stale(longest)?);
+        let (mut counts, mut resume_at) = (Vec::new(), first_key);
+        for batch in batches {
+            let mut count = 0;
+            for edges in graph.edges(&batch) {
+                parallel::check()?;
+                count += self.forest.screen(edges, &mut survivors[count..]);
+            }
+            let survivors = &mut survivors[..count];
+            let next_key = batch.keys.end;
+            let (key, order) = (|e: &Edge<W>| e.weight.key(), |e: &Edge<W>| e.weight.order());
+            radix_sort(survivors, &mut spare, &mut counts, batch.keys, key, order);
+            if !self.offer(survivors)? {
+                return Ok(Some(resume_at));
+            }
+            resume_at = next_key;
+        }
+        Ok(None)
+    }
+
+    /// Takes the next edges, sorted, and tells whether the forest got through them.
+    ///
+    /// Openness spreads along edges, and whatever it reaches is left for later. So it is held back
+    /// for as long as the order allows.
+    fn offer(&mut self, mut edges: &[Edge<W>]) -> Result<bool> {
         if !self.is_opened {
             // Every component accepts a weight of 0, whatever lies outside.
             let free;
-            (free, edges) = edges.split_at(edges.partition_point(|e| { e.weight }.is_zero()));
+            (free, edges) = edges.split_at(edges.partition_point(|edge| edge.weight.order() == 0));
             self.merge::<true>(free)?;
             if !edges.is_empty() {
                 self.open_pinned();
             }
         }
-        if self.pinned.is_empty() {
-            return self.merge::<true>(edges);
-        }
         // Equal weights may be taken in any order, so their joins go first.
-        while let Some(window) = (edges.windows(LONG_TIE).step_by(LONG_TIE))
-            .find(|window| { window[0].weight } == { window[LONG_TIE - 1].weight })
+        while !self.pinned.is_empty()
+            && let Some(tie) = long_tie(edges)
         {
-            let weight = window[0].weight;
-            let (lighter, rest) = edges.split_at(edges.partition_point(|e| { e.weight } < weight));
-            let tie;
-            (tie, edges) = rest.split_at(rest.partition_point(|edge| { edge.weight } == weight));
-            self.merge::<true>(lighter)?;
-            self.merge::<false>(tie)?;
-            self.merge::<true>(tie)?;
+            let (lighter, tied) = (&edges[..tie.start], &edges[tie.clone()]);
+            if !(self.merge::<true>(lighter)?
+                && self.merge::<false>(tied)?
+                && self.merge::<true>(tied)?)
+            {
+                return Ok(false);
+            }
+            edges = &edges[tie.end..];
         }
         self.merge::<true>(edges)
     }
@@ -137,7 +115,21 @@ impl<W: Weight, N: Size> Merger<'_, W, N> {
         }
     }
 
-    fn merge<const FINAL: bool>(&mut self, edges: &[Edge<W>]) -> Result<()> {
-        edges.chunks(STRIDE).try_for_each(|edges| parallel::check().map(|()| self.forest.merge::<FINAL>(edges)))
+    fn merge<const FINAL: bool>(&mut self, edges: &[Edge<W>]) -> Result<bool> {
+        for edges in edges.chunks(STRIDE) {
+            parallel::check()?;
+            if !self.forest.merge::<FINAL>(edges) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
+}
+
+/// The first long run of equal weights that a quick look finds.
+fn long_tie<W: Weight>(edges: &[Edge<W>]) -> Option<Range<usize>> {
+    let order = |edge: &Edge<W>| edge.weight.order();
+    let is_tied = |run: &&[Edge<W>; LONG_TIE]| order(&run[0]) == order(&run[LONG_TIE - 1]);
+    let tied = order(&edges.as_chunks().0.iter().find(is_tied)?[0]);
+    Some(edges.partition_point(|e| order(e) < tied)..edges.partition_point(|e| order(e) <= tied))
 }

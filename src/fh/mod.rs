@@ -4,6 +4,7 @@
 
 pub mod combine;
 mod forest;
+mod link_set;
 pub mod merge;
 mod numbering;
 mod outline;

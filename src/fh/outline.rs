@@ -20,10 +20,10 @@ impl Outlines {
     }
 
     pub fn perimeter(&self, root: u32) -> u64 {
-self.perimeters[root as usize].into()
-}
+        self.perimeters[root as usize].into()
+    }
 
-/// Only the smaller component is visited, so a pixel is visited at most log2(pixels) times.
+    /// Only the smaller component is visited, so a pixel is visited at most log2(pixels) times.
     pub fn join(&mut self, smaller: u32, larger: u32) {
         let (width, first) = (self.width, smaller as usize);
         let ring = || {

@@ -5,9 +5,9 @@ use super::sweep::Sweep;
 use crate::base::error::Result;
 use crate::base::memory::{self, Buffer};
 use crate::base::parallel::{self, STRIDE};
+use crate::base::simd::{LANES, load, vectorized};
 use crate::base::weight::Weight;
 use crate::graph::Graph;
-use crate::base::simd::{LANES, load, vectorized};
 use fearless_simd::{prelude::*, u32x16};
 
 #[derive(Clone, Copy)]
@@ -60,18 +60,26 @@ impl Place {
 
 pub struct Partition<W> {
     /// Followed by [`LANES`] values of slack.
-places: Buffer<u32>,
+    places: Buffer<u32>,
     /// In the order of their first vertices, after region 0, which holds the masked ones.
     pub regions: Vec<Region<W>>,
 }
 
 impl<W: Weight> Partition<W> {
-    pub(super) fn new(forest: Forest<W, impl Size>, graph: &impl Graph<W>, min_size: u64) -> Result<Self> {
+    pub(super) fn new(forest: Forest<W, impl Size>, graph: &impl Graph<W>) -> Result<Self> {
+        forest.criterion.check()?;
+        let min_size = forest.criterion.min_size;
         let (mut places, mut components) = number_components(&forest, min_size)?;
         let (numbers, vertices) = (&*places, places.len() - LANES);
         let ends = |id| graph.ends(id).map(|vertex| numbers[vertex as usize]);
-        let mut joined = Sweep::new(&mut components, min_size)?.run(forest.refused(), ends)?;
-        drop(forest);
+        let mut refused = forest.into_refused();
+        for tie in refused
+            .chunk_by_mut(|a, b| a.weight.order() == b.weight.order())
+            .filter(|tie| tie.len() > 1)
+        {
+            tie.sort_by_key(|refusal| graph.rank(refusal.id));
+        }
+        let mut joined = Sweep::new(&mut components, min_size)?.run(&refused, ends)?;
 
         let mut regions = vec![components[0]];
         let mut region_of_root = Buffer::filled(components.len(), 0u32)?;
@@ -88,12 +96,15 @@ impl<W: Weight> Partition<W> {
             place_of_component[number] =
                 Place::new(region_of_root[root], component.is_open, is_unsure);
         }
-        places[..vertices].iter_mut().for_each(|place| *place = place_of_component[*place as usize].0);
+        places[..vertices]
+            .iter_mut()
+            .for_each(|place| *place = place_of_component[*place as usize].0);
         Ok(Self { places, regions })
     }
 
     pub fn places(&self) -> &[Place] {
-        bytemuck::cast_slice(&self.places[..self.places.len() - LANES]) }
+        bytemuck::cast_slice(&self.places[..self.places.len() - LANES])
+    }
 
     /// [`Place::is_undecided`] for a bit's worth of edges at once: clears the others' bits. Bit `i`
     /// stands for an edge from vertex `first + i` to the one `offset` further on.
@@ -120,23 +131,24 @@ fn number_components<W: Weight>(
 ) -> Result<(Buffer<u32>, Vec<Region<W>>)> {
     let mut vertices = forest.roots()?;
     let count = vertices.len() - LANES;
-let mut number_of_root = Buffer::filled(count, 0u32)?;
+    let mut number_of_root = Buffer::filled(count, 0u32)?;
     let (number_of_root, component) = (&mut *number_of_root, forest.components());
-    let masked = Region { size: 0, internal: W::zero(), leader: 0, is_open: false, is_unsure: false };
+    let masked =
+        Region { size: 0, internal: W::zero(), leader: 0, is_open: false, is_unsure: false };
     let mut components = vec![masked];
     for (part, vertices) in vertices[..count].chunks_mut(STRIDE).enumerate() {
         parallel::check()?;
-        
+
         for (leader, vertex) in ((part * STRIDE) as u32..).zip(vertices) {
             let number = &mut number_of_root[*vertex as usize];
             if *number == 0 {
                 let (Component { size, internal }, is_open) = component(*vertex);
-let size: u64 = size.into();
+                let size: u64 = size.into();
                 if size > 0 || is_open {
                     *number = components.len() as u32;
                     let is_unsure = is_open && size < min_size;
                     memory::reserve(&mut components, 1)?;
-components.push(Region { size, internal, leader, is_open, is_unsure });
+                    components.push(Region { size, internal, leader, is_open, is_unsure });
                 }
             }
             *vertex = *number;

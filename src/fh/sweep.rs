@@ -4,6 +4,7 @@
 //! of the region's edges are known and it has met no region of unknown size. From then on it is
 //! *unsure*, and is left for the sweep of a larger part.
 
+use super::forest::Refusal;
 use super::partition::Region;
 use crate::base::error::Result;
 use crate::base::memory;
@@ -28,11 +29,15 @@ impl<'a, W> Sweep<'a, W> {
     }
 
     /// Takes the refused edges in order. The roots of the result are the regions that remain.
-    pub fn run(mut self, refused: &[u32], ends: impl Fn(u32) -> [u32; 2]) -> Result<UnionFind> {
-        for ids in refused.chunks(STRIDE) {
+    pub fn run(
+        mut self,
+        refused: &[Refusal<W>],
+        ends: impl Fn(u32) -> [u32; 2],
+    ) -> Result<UnionFind> {
+        for refusals in refused.chunks(STRIDE) {
             parallel::check()?;
-            for &id in ids {
-                let [a, b] = ends(id);
+            for refusal in refusals {
+                let [a, b] = ends(refusal.id);
                 let (a, b) = (self.joined.find(a), self.joined.find(b));
                 if a != b {
                     self.meet(a, b);

@@ -116,14 +116,18 @@ impl<'a> Criterion<'a> {
         let perimeter = if self.needs_perimeter() { 4 } else { 0 };
         let limit = self.limit(0.0, Extent { size: 1, perimeter });
         let nearest = W::nearest(limit);
-        if nearest.widen() > limit { W::nearest((limit as f32).next_down().into()) } else { nearest }
+        if nearest.widen() > limit {
+            W::nearest((limit as f32).next_down().into())
+        } else {
+            nearest
+        }
     }
 
     pub fn estimate<W: Weight>(&self) -> Estimate<W> {
         // Far more than the rounding of any rule, as long as nothing leaves the range of an `f32`.
         const MARGIN: f64 = 1e-6;
         let is_moderate = self.k == 0.0 || (1e-30..1e30).contains(&self.k);
-let applies = is_moderate && !matches!(self.rule, Rule::Custom(_));
+        let applies = is_moderate && !matches!(self.rule, Rule::Custom(_));
         let k = if applies { self.k } else { f64::NAN };
         Estimate {
             low: [1.0 - MARGIN, k * (1.0 - MARGIN)].map(W::nearest),
@@ -131,7 +135,7 @@ let applies = is_moderate && !matches!(self.rule, Rule::Custom(_));
         }
     }
 
-fn tau(&self, threshold: &dyn Threshold, extent: Extent) -> f64 {
+    fn tau(&self, threshold: &dyn Threshold, extent: Extent) -> f64 {
         let factor = threshold.factor(extent);
         if factor.is_nan() || factor < 0.0 {
             self.fault.get_or_init(|| {

@@ -1,21 +1,24 @@
 //! Contracts one tile of a grid graph.
 
-use super::forest::Component;
-use super::merge::Task;
+use super::forest::{Component, Forest};
+use super::link_set::LinkSet;
+use super::merge::merge_all;
+use super::outline::Outlines;
 use super::partition::Partition;
-use super::piece::{Contraction, Ledger, Link, LinkSet, Piece, Pin};
+use super::piece::{Contraction, Ledger, Piece, Pin};
 use super::threshold::Criterion;
 use crate::base::error::Result;
 use crate::base::parallel;
 use crate::base::shape::Block;
 use crate::base::simd::{self, LANES};
 use crate::base::weight::Weight;
-use crate::graph::Graph;
+
 use crate::graph::grid::Grid;
 use crate::graph::tile::TileGraph;
+use crate::graph::tile_edges::TileEdges;
 
 /// Pixels scanned in all directions before moving on, so that a pair of regions is still recent.
-const SCAN: usize = 2048;
+const SCAN: usize = 1024;
 
 /// Contracts the tile under each criterion, and writes the ledger's number of each owned pixel to
 /// that criterion's rows.
@@ -30,25 +33,30 @@ pub fn contract<W: Weight>(
     let lone_limits = || criteria.iter().map(Criterion::lone_limit::<W>);
     let limits = lone_limits().fold(W::infinity(), W::min)..=lone_limits().fold(W::zero(), W::max);
     tile.prune(limits, &pinned)?;
-    let (block, buckets) = (tile.block, tile.buckets()?);
-    let (vertices, width) = (block.pixels(), block.width());
-    let task =
-        Task { graph: &tile, buckets: &buckets, vertices, pinned: &pinned, width: Some(width) };
+    let (block, graph) = (tile.block, TileEdges::new(&tile, criteria.len() > 1)?);
+    let (width, whole_pixels) = (block.width(), grid.whole.pixels() as u64);
     let row_starts: Vec<u64> = block.rows().map(|row| grid.whole.index(row) as u64).collect();
     let in_whole =
         |pixel: u32| row_starts[(pixel / width as u32) as usize] + u64::from(pixel % width as u32);
 
+    let rank = |id: u32| {
+        let (direction, pixel) = TileGraph::<W>::locate(id);
+        tile.directions[direction].number as u64 * whole_pixels + in_whole(pixel)
+    };
+
     let contract_under = |(criterion, rows): (&Criterion, &mut Vec<&mut [i32]>)| {
-        let partition = task.run(criterion, |components| start(&tile, components))?;
+        let outlines = criterion.needs_perimeter().then(|| Outlines::new(block.pixels(), width));
+        let forest =
+            Forest::new(block.pixels(), criterion, outlines.transpose()?, |all| start(&tile, all))?;
+        let partition = merge_all(&graph, forest, &pinned)?;
         let places = partition.places();
         let pin = |&p: &u32| Pin { pixel: in_whole(p), node: places[p as usize].region() };
-        let links = match pinned.is_empty() {
-            true => Vec::new(),
-            false => undecided_edges(&tile, &partition, in_whole)?,
-        };
+        let links =
+            if pinned.is_empty() { LinkSet::new(0)? } else { undecided_edges(&tile, &partition)? };
         let first = |region: usize| in_whole(partition.regions[region].leader);
         let Contraction { piece, ledger, numbers } =
-            Contraction::new(&partition, links, pinned.iter().map(pin).collect(), first)?;
+            Contraction::new(&partition, links, pinned.iter().map(pin).collect(), first, rank)?;
+        let numbers = &*numbers;
         for (row, span) in rows.iter_mut().zip(block.spans(owned)) {
             for (number, place) in row.iter_mut().zip(&places[span]) {
                 *number = numbers[place.region() as usize] as i32;
@@ -77,8 +85,7 @@ fn start<W: Weight>(tile: &TileGraph<W>, components: &mut [Component<W, u32>]) {
 fn undecided_edges<W: Weight>(
     tile: &TileGraph<W>,
     partition: &Partition<W>,
-    in_whole: impl Fn(u32) -> u64,
-) -> Result<Vec<Link<W>>> {
+) -> Result<LinkSet<W, u32>> {
     let places = partition.places();
     let mut links = LinkSet::new(places.len() * tile.directions.len())?;
     let (mut undecided, mut pixels) = ([0; SCAN / LANES], [0; SCAN]);
@@ -89,18 +96,13 @@ fn undecided_edges<W: Weight>(
             undecided.copy_from_slice(&tile.kept(index)[part.start / LANES..][..undecided.len()]);
             partition.keep_undecided(part.start, direction.offset, undecided);
             let count = simd::positions(undecided, part.start as u32, &mut pixels);
-let weights = tile.weights(index);
+            let weights: &[W::Raw] = bytemuck::cast_slice(tile.weights(index));
             links.extend(pixels[..count].iter().map(|&pixel| {
                 let pixel = pixel as usize;
                 let ends = [places[pixel], places[pixel + direction.offset]];
-                (weights[pixel], ends, TileGraph::<W>::id(index, pixel).into(), true)
+                (weights[pixel], ends, TileGraph::<W>::id(index, pixel), true)
             }));
         }
     }
-    let whole = tile.whole.pixels() as u64;
-    links.finish(|id| {
-        let (index, pixel) = TileGraph::<W>::locate(id as u32);
-        tile.directions[index].number as u64 * whole + in_whole(pixel)
-    })
+    Ok(links)
 }
-

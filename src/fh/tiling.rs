@@ -6,7 +6,7 @@ use super::piece::{Ledger, Piece};
 use super::threshold::Criterion;
 use super::tile;
 use crate::base::error::Result;
-use crate::base::memory;
+use crate::base::memory::{self, Buffer};
 use crate::base::parallel;
 use crate::base::shape::Block;
 use crate::base::weight::Weight;
@@ -17,7 +17,7 @@ const TILE_EDGES: usize = 640_000;
 /// Smaller tiles leave more undecided than another thread gains.
 const FEWEST_TILE_PIXELS: usize = 12_000;
 /// Each level of the tree handles the undecided part once more, so the tree is kept flat.
-const MOST_CHILDREN: usize = 16;
+const MOST_CHILDREN: usize = 48;
 
 /// The most pixels per tile that suits a grid, when `sharers` such grids are segmented at once.
 pub fn tile_pixels(grid: &Grid, block: Block, sharers: usize) -> usize {
@@ -112,7 +112,7 @@ struct Trace<'a> {
 /// What holds a ledger's numbers.
 enum Below<'a> {
     Rows(Vec<&'a mut [i32]>),
-    Children { numbers: Vec<u32>, traces: Vec<Trace<'a>> },
+    Children { numbers: Buffer<u32>, traces: Vec<Trace<'a>> },
 }
 
 fn contract<'a, W: Weight>(

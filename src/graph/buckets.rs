@@ -3,6 +3,7 @@
 use crate::base::error::Result;
 use crate::base::memory::Buffer;
 use crate::base::parallel::{self, STRIDE};
+use crate::base::simd::prefetch;
 use crate::primitives::sort::counts_to_starts;
 use bytemuck::Pod;
 use std::ops::Range;
@@ -11,10 +12,12 @@ use std::ops::Range;
 const SHIFT: u32 = 19;
 const BUCKETS: usize = 1 << (31 - SHIFT);
 
+/// Where each bucket ends, after a leading 0.
+pub struct Bounds(Vec<u32>);
+
 pub struct Buckets<E> {
-    entries: Buffer<E>,
-    /// Where each bucket ends, after a leading 0.
-    bounds: Vec<u32>,
+    pub entries: Buffer<E>,
+    pub bounds: Bounds,
 }
 
 impl<E: Pod> Buckets<E> {
@@ -25,41 +28,57 @@ impl<E: Pod> Buckets<E> {
     where
         Run: Iterator<Item = (u32, E)>,
     {
-        let bucket = |key: u32| (key >> SHIFT) as usize % BUCKETS;
         let mut bounds = vec![0; BUCKETS + 1];
         let next: &mut [u32; BUCKETS] = bounds.last_chunk_mut().expect("there is one more bound");
         for run in runs.clone() {
             parallel::check()?;
-            run.for_each(|(key, _)| next[bucket(key)] += 1);
+            count(run, next);
         }
         let mut entries = Buffer::stale(counts_to_starts(next))?;
         let slots = &mut *entries;
         for run in runs {
             parallel::check()?;
-            for (key, entry) in run {
-                let next = &mut next[bucket(key)];
-                slots[*next as usize] = entry;
-                *next += 1;
-            }
+            scatter(run, next, slots);
         }
-        Ok(Self { entries, bounds })
+        Ok(Self { entries, bounds: Bounds(bounds) })
     }
 
-    /// Buckets the edges `0..count` on all threads.
-    pub fn fill_parts(count: usize, edge: impl Fn(usize) -> (u32, E) + Sync) -> Result<Vec<Self>>
-    where
-        E: Send,
-    {
-        let part_len = count.div_ceil(parallel::threads()).max(STRIDE);
-        parallel::map(parallel::ranges(count, part_len), |part| {
-            let runs = parallel::ranges(part.len(), STRIDE);
-            Self::fill(runs.map(|run| (part.start + run.start..part.start + run.end).map(&edge)))
-        })
+    /// Buckets the edges with indices in `range`.
+    #[inline(always)]
+    pub fn from_fn(range: Range<usize>, edge: impl Fn(usize) -> (u32, E)) -> Result<Self> {
+        let runs = range.clone().step_by(STRIDE).map(|start| start..range.end.min(start + STRIDE));
+        Self::fill(runs.map(|run| run.map(&edge)))
     }
 
-    pub fn entries(&self, batch: &Batch) -> &[E] {
-        let bound = |key: u32| self.bounds[(key >> SHIFT) as usize] as usize;
-        &self.entries[bound(batch.keys.start)..bound(batch.keys.end)]
+    /// Where a batch's entries are.
+    pub fn span(&self, batch: &Batch) -> Range<usize> {
+        let bound = |key: u32| self.bounds.0[(key >> SHIFT) as usize] as usize;
+        bound(batch.keys.start)..bound(batch.keys.end)
+    }
+
+    pub fn runs(&self, batch: &Batch) -> std::slice::Chunks<'_, E> {
+        self.entries[self.span(batch)].chunks(STRIDE)
+    }
+}
+
+#[inline(always)]
+fn bucket(key: u32) -> usize {
+    (key >> SHIFT) as usize % BUCKETS
+}
+
+#[inline(never)]
+fn count<E>(run: impl Iterator<Item = (u32, E)>, counts: &mut [u32; BUCKETS]) {
+    run.for_each(|(key, _)| counts[bucket(key)] += 1);
+}
+
+#[inline(never)]
+fn scatter<E>(run: impl Iterator<Item = (u32, E)>, next: &mut [u32; BUCKETS], slots: &mut [E]) {
+    for (key, entry) in run {
+        let slot = next[bucket(key)];
+        next[bucket(key)] = slot + 1;
+        // There are more buckets than the processor can follow by itself.
+        prefetch(slots, slot as usize + 128 / size_of::<E>());
+        slots[slot as usize] = entry;
     }
 }
 
@@ -69,9 +88,10 @@ pub struct Batch {
     pub len: usize,
 }
 
-/// Covers all edges, lightest first, with batches of at least `fewest` edges, the last excepted.
-pub fn batches<E>(parts: &[Buckets<E>], fewest: usize) -> Vec<Batch> {
-    let before = |bucket: usize| parts.iter().map(|p| p.bounds[bucket] as usize).sum::<usize>();
+/// Covers the edges from the bucket of `first_key` on, lightest first,
+/// with batches of at least `fewest` edges, the last excepted.
+pub fn batches(parts: &[&Bounds], first_key: u32, fewest: usize) -> Vec<Batch> {
+    let before = |bucket: usize| parts.iter().map(|p| p.0[bucket] as usize).sum::<usize>();
     let first_reaching = |count: usize| {
         let (mut low, mut high) = (0, BUCKETS);
         while low < high {
@@ -80,7 +100,7 @@ pub fn batches<E>(parts: &[Buckets<E>], fewest: usize) -> Vec<Batch> {
         }
         low
     };
-    let (mut batches, mut done, total) = (Vec::new(), 0, before(BUCKETS));
+    let (mut batches, mut done, total) = (Vec::new(), before(bucket(first_key)), before(BUCKETS));
     while done < total {
         let start = first_reaching(done + 1) - 1;
         // Zero weights lie many empty buckets below the rest, which would blunt the radix sort.

@@ -6,9 +6,9 @@ use crate::base::memory::Buffer;
 use crate::base::parallel::{self, STRIDE};
 use crate::base::shape::Block;
 use crate::base::simd::{LANES, Mask, Vector, floats, load, store, vectorized};
-use fearless_simd::{i32x16, prelude::*};
 use crate::base::weight::Weight;
 use crate::primitives::features::Features;
+use fearless_simd::{i32x16, prelude::*};
 use std::ops::Range;
 
 /// Channels smoothed at once. More would not stay in the cache.
@@ -94,7 +94,7 @@ impl Grid<'_> {
             Ok(cropped)
         };
         let layers: Vec<Buffer<i32>> = layers.iter().map(crop).collect::<Result<_>>()?;
-                let layers: Vec<&[i32]> = layers.iter().map(|layer| &**layer).collect();
+        let layers: Vec<&[i32]> = layers.iter().map(|layer| &**layer).collect();
         for (direction, weights) in tile.weights_mut() {
             vectorized!(simd => free_agreeing(simd, &layers, direction.offset, weights));
         }
@@ -134,7 +134,8 @@ fn free_agreeing<S: Simd, W: Weight>(simd: S, layers: &[&[i32]], offset: usize, 
     for start in (0..weights.len()).step_by(LANES) {
         let mut differences = i32x16::splat(simd, 0);
         for labels in layers {
-            differences |= load::<_, i32x16<S>>(simd, labels, start) ^ load::<_, i32x16<S>>(simd, labels, start + offset);
+            differences |= load::<_, i32x16<S>>(simd, labels, start)
+                ^ load::<_, i32x16<S>>(simd, labels, start + offset);
         }
         let agreeing = differences.simd_eq(0).to_bitmask();
         for lane in (0..LANES).step_by(Vector::<W, S>::LEN) {

@@ -5,10 +5,11 @@ pub mod grid;
 pub mod list;
 mod prune;
 pub mod tile;
+pub mod tile_edges;
 
 use crate::base::error::Result;
 use crate::base::weight::Weight;
-use buckets::Buckets;
+use buckets::{Batch, Bounds};
 use bytemuck::{Pod, Zeroable};
 
 /// The most vertices in one graph. The engine keeps two flags beside a vertex's region number.
@@ -25,13 +26,23 @@ pub struct Edge<W> {
 }
 
 pub trait Graph<W: Weight>: Sync {
-    /// What a bucket stores of an edge.
-    type Entry: Pod + Send + Sync;
+    fn vertices(&self) -> usize;
 
-    /// All edges, in parts that were filled in parallel.
-    fn buckets(&self) -> Result<Vec<Buckets<Self::Entry>>>;
+    /// How each of the graph's parts is bucketed.
+    fn bounds(&self) -> Vec<&Bounds>;
 
-    fn unpack(&self, entry: Self::Entry) -> Edge<W>;
+    /// A batch's edges, in runs short enough to let a cancelled call stop between them.
+    fn edges(&self, batch: &Batch) -> impl Iterator<Item = impl Iterator<Item = Edge<W>>>;
+
+    /// Whether some edges are held back, because they cannot matter until an edge is refused.
+    fn holds_back(&self) -> bool {
+        false
+    }
+
+    /// Adds a part with the held-back edges: at least those from `first_key` on.
+    fn release(&self, _first_key: u32) -> Result<()> {
+        Ok(())
+    }
 
     fn ends(&self, id: u32) -> [u32; 2];
 

@@ -7,14 +7,18 @@
 //! - The first of a-b and b-c is b's lightest edge, and a lone pixel accepts its weight. Then b
 //!   joins a or c unless that end is frozen, and a-c only repeats a decision already made.
 //! - All edges of a, or of c, are too heavy for a lone pixel. Merging then refuses them all.
+//!
+//! Otherwise it is kept, but is not *needed* until something freezes, which in many tiles is never.
+//!
+//! Edges of weight 0 are always joined, so one that closes a square of them can go as well.
 
 use super::tile::{TileGraph, offset};
 use crate::base::error::Result;
 use crate::base::memory::Buffer;
 use crate::base::parallel::{self, STRIDE};
-use crate::base::simd::{LANES, Mask, Vector, floats, store, vectorized};
-use fearless_simd::prelude::*;
+use crate::base::simd::{LANES, Vector, floats, store, vectorized};
 use crate::base::weight::Weight;
+use fearless_simd::prelude::*;
 use std::ops::RangeInclusive;
 
 /// Where to read a triangle's values. Adding pixel a's index gives the place of each.
@@ -44,18 +48,21 @@ impl<W: Weight> TileGraph<W> {
                 triangles: self.triangles(direction),
                 ac: self.plane_start(direction),
                 ends: [self.margin, self.margin + self.directions[direction].offset],
+                square: self.square(direction),
                 limits: limits.clone(),
             };
             let kept = &mut self.kept[direction * words..][..words];
-            for (part, kept) in kept.chunks_mut(STRIDE / LANES).enumerate() {
+            let needed = &mut self.needed[direction * words..][..words];
+            for part in parallel::ranges(words, STRIDE / LANES) {
                 parallel::check()?;
-                vectorized!(simd => edges.keep(simd, part * STRIDE, kept));
+                let (kept, needed) = (&mut kept[part.clone()], &mut needed[part.clone()]);
+                vectorized!(simd => edges.choose(simd, part.start * LANES, kept, needed));
             }
         }
         Ok(())
     }
 
-/// Each pixel's lightest edge, between margins. Seam pixels have unseen edges, and get 0.
+    /// Each pixel's lightest edge, between margins. Seam pixels have unseen edges, and get 0.
     fn lightest_edges(&self, seam_pixels: &[u32]) -> Result<Buffer<W>> {
         let mut buffer = Buffer::stale(self.padded_len() + 2 * self.margin)?;
         let (before, lightest) = buffer.split_at_mut(self.margin);
@@ -67,8 +74,17 @@ impl<W: Weight> TileGraph<W> {
         });
         let (starts, weights): (Vec<_>, _) = (starts.collect(), &*self.weights);
         vectorized!(simd => least_of(simd, weights, &starts, lightest));
-seam_pixels.iter().for_each(|&pixel| lightest[pixel as usize] = W::zero());
+        seam_pixels.iter().for_each(|&pixel| lightest[pixel as usize] = W::zero());
         Ok(buffer)
+    }
+
+    /// Where to read the other three sides of the square beside an edge along a later axis.
+    fn square(&self, direction: usize) -> Option<[usize; 3]> {
+        let (first, this) = (self.directions[0], self.directions[direction]);
+        let is_along_an_axis = this.step.delta.iter().filter(|&&delta| delta != 0).count() == 1;
+        let across = self.plane_start(0) - first.offset;
+        let sides = [across, self.plane_start(direction) - first.offset, across + this.offset];
+        (direction > 0 && is_along_an_axis).then_some(sides)
     }
 
     fn triangles(&self, direction: usize) -> Triangles {
@@ -112,43 +128,57 @@ struct Edges<'a, W> {
     weights: &'a [W],
     lightest: &'a [W],
     triangles: Triangles,
+    square: Option<[usize; 3]>,
     ac: usize,
     ends: [usize; 2],
     limits: RangeInclusive<W>,
 }
 
 impl<W: Weight> Edges<'_, W> {
-    /// Sets a bit for each edge to keep, from pixel `first` on.
+    /// Sets a bit for each edge that is kept, and that is needed, from pixel `first` on.
     #[inline(always)]
-    fn keep<S: Simd>(&self, simd: S, first: usize, kept: &mut [u16]) {
+    fn choose<S: Simd>(&self, simd: S, first: usize, kept: &mut [u16], needed: &mut [u16]) {
         let Self { weights, lightest, ends: [a, c], .. } = *self;
-        for (word, kept) in kept.iter_mut().enumerate() {
-            let mut bits = 0;
+        for (word, (kept, needed)) in kept.iter_mut().zip(needed).enumerate() {
+            let mut bits = [0; 2];
             for lane in (0..LANES).step_by(Vector::<W, S>::LEN) {
                 let pixel = first + word * LANES + lane;
-                let at_ends = floats(simd, lightest, a + pixel).max(floats(simd, lightest, c + pixel));
-                let is_refused = at_ends.simd_gt(*self.limits.end());
-                let earlier = self.detour(simd, &self.triangles.earlier, pixel, is_refused);
-                let other = self.detour(simd, &self.triangles.others, pixel, is_refused);
                 let ac = floats(simd, weights, self.ac + pixel);
-                bits |= (ac.simd_lt(earlier) & ac.simd_le(other)).to_bitmask() << lane;
+                let mut counts = ac.simd_lt(W::infinity());
+                if let Some(sides) = self.square {
+                    let mut heaviest = ac;
+                    for side in sides {
+                        heaviest = heaviest.max(floats(simd, weights, side + pixel));
+                    }
+                    counts &= heaviest.simd_gt(W::zero());
+                }
+                let [earlier, earlier_safe] = self.detours(simd, &self.triangles.earlier, pixel);
+                let [other, other_safe] = self.detours(simd, &self.triangles.others, pixel);
+                let is_needed = counts & ac.simd_lt(earlier) & ac.simd_le(other);
+                let at_ends =
+                    floats(simd, lightest, a + pixel).max(floats(simd, lightest, c + pixel));
+                let may_merge = at_ends.simd_le(*self.limits.end());
+                let is_unsafe = counts & ac.simd_lt(earlier_safe) & ac.simd_le(other_safe);
+                bits[0] |= (is_needed | (may_merge & is_unsafe)).to_bitmask() << lane;
+                bits[1] |= is_needed.to_bitmask() << lane;
             }
-            *kept = bits as u16;
+            [*kept, *needed] = [bits[0] as u16, bits[1] as u16];
         }
     }
 
-    /// The least, over the triangles that qualify, of the heavier of a-b and b-c. Where merging
-    /// refuses a-c anyway, all qualify.
+    /// The heavier of a-b and b-c: its least over all triangles, and over those whose b is sure not
+    /// to be frozen.
     #[inline(always)]
-    fn detour<S: Simd>(&self, simd: S, triangles: &[Triangle], pixel: usize, is_refused: Mask<W, S>) -> Vector<W, S> {
-        let mut detour = Vector::<W, S>::splat(simd, W::infinity());
+    fn detours<S: Simd>(&self, simd: S, triangles: &[Triangle], pixel: usize) -> [Vector<W, S>; 2] {
+        let [mut any, mut safe] = [Vector::<W, S>::splat(simd, W::infinity()); 2];
         for triangle in triangles {
             let ab = floats(simd, self.weights, triangle.ab + pixel);
             let bc = floats(simd, self.weights, triangle.bc + pixel);
             let at_b = floats(simd, self.lightest, triangle.b + pixel);
             let b_is_alone = ab.min(bc).simd_le(at_b.min(*self.limits.start()));
-            detour = (b_is_alone | is_refused).select(detour.min(ab.max(bc)), detour);
+            any = any.min(ab.max(bc));
+            safe = b_is_alone.select(safe.min(ab.max(bc)), safe);
         }
-        detour
+        [any, safe]
     }
 }

@@ -3,16 +3,14 @@
 //! Neighbouring tiles overlap by one pixel, the *seam*, so every edge lies within a tile. A seam
 //! pixel is owned, and counted, by the later tile alone.
 
-use super::buckets::Buckets;
 use super::grid::Step;
-use super::{Edge, Graph};
+
 use crate::base::error::{Result, at_most};
 use crate::base::memory::Buffer;
-use crate::base::parallel::STRIDE;
+
 use crate::base::shape::Block;
-use crate::base::simd::{self, LANES};
+use crate::base::simd::LANES;
 use crate::base::weight::Weight;
-use bytemuck::{Pod, Zeroable};
 
 /// An edge's id is its direction above its first pixel.
 const PIXEL_BITS: u32 = 28;
@@ -30,22 +28,17 @@ pub struct TileGraph<W> {
     pub owned: Block,
     /// The owned pixels and the seams after them.
     pub block: Block,
-    pub whole: Block,
+
     pub directions: Vec<Direction>,
     pub mask: Option<Buffer<u8>>,
     /// The directions' planes, each between margins of absent edges, whose weight is infinite.
     pub(super) weights: Buffer<W>,
     pub(super) margin: usize,
     /// For each direction, a bit for each pixel whose edge is present and can matter.
- pub(super) kept: Buffer<u16>,
-    offsets: [u32; 16],
-}
-
-/// A bucket's record of an edge. Its ends follow from its id.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C, packed)]
-pub struct GridEntry<Raw> { weight: Raw,
-    id: u32,
+    pub(super) kept: Buffer<u16>,
+    /// Likewise for the kept edges that can matter even while no edge has been refused.
+    pub(super) needed: Buffer<u16>,
+    pub(super) offsets: [u32; 16],
 }
 
 impl<W: Weight> TileGraph<W> {
@@ -67,8 +60,9 @@ impl<W: Weight> TileGraph<W> {
         let margin = (offsets.into_iter().fold(0, u32::max) as usize).next_multiple_of(LANES);
         let padded = block.pixels().next_multiple_of(LANES);
         let weights = Buffer::stale(margin + directions.len() * (padded + margin))?;
-        let kept = Buffer::stale(directions.len() * padded / LANES)?;
-        Ok(Self { owned, block, whole, directions, mask: None, weights, margin, kept, offsets })
+        let words = directions.len() * padded / LANES;
+        let (kept, needed) = (Buffer::stale(words)?, Buffer::stale(words)?);
+        Ok(Self { owned, block, directions, mask: None, weights, margin, kept, needed, offsets })
     }
 
     /// The number of pixels, rounded up to whole [`LANES`].
@@ -86,11 +80,11 @@ impl<W: Weight> TileGraph<W> {
     }
 
     pub fn kept(&self, direction: usize) -> &[u16] {
-let words = self.padded_len() / LANES;
-&self.kept[direction * words..][..words]
-}
+        let words = self.padded_len() / LANES;
+        &self.kept[direction * words..][..words]
+    }
 
-/// For each direction, the weights of the pixels whose edge ends before the tile does, rounded
+    /// For each direction, the weights of the pixels whose edge ends before the tile does, rounded
     /// up to whole [`LANES`].
     pub(super) fn weights_mut(&mut self) -> impl Iterator<Item = (Direction, &mut [W])> {
         let (pixels, stride) = (self.block.pixels(), self.padded_len() + self.margin);
@@ -170,39 +164,4 @@ pub fn is_seam(owned: Block, axis: usize, at: usize) -> bool {
 /// The distance in C order that a move covers.
 pub(super) fn offset([z, y, x]: [isize; 3], [_, height, width]: [usize; 3]) -> isize {
     (z * height as isize + y) * width as isize + x
-}
-
-impl<W: Weight> Graph<W> for TileGraph<W> {
-    type Entry = GridEntry<W::Raw>;
-
-    fn buckets(&self) -> Result<Vec<Buckets<Self::Entry>>> {
-        let mut pixels = Buffer::stale(self.kept.len() * LANES)?;
-        let mut unused = &mut *pixels;
-        let mut runs = Vec::new();
-        for direction in 0..self.directions.len() {
-            let count = simd::positions(self.kept(direction), 0, unused);
-            let kept;
-            (kept, unused) = unused.split_at_mut(count);
-            runs.extend(kept.chunks(4 * STRIDE).map(|pixels| (direction, pixels)));
-        }
-        let runs = runs.iter().map(|&(direction, pixels)| {
-            let weights: &[W::Raw] = bytemuck::cast_slice(self.weights(direction));
-            pixels.iter().map(move |&pixel| {
-                let weight = weights[pixel as usize];
-                (bytemuck::cast::<_, W>(weight).key(), GridEntry { weight, id: Self::id(direction, pixel as usize) })
-            })
-        });
-        Ok(vec![Buckets::fill(runs)?])
-    }
-
-    #[inline(always)]
-    fn unpack(&self, GridEntry { weight, id }: Self::Entry) -> Edge<W> {
-        Edge { weight: bytemuck::cast(weight), id, ends: self.ends(id) }
-    }
-
-    #[inline(always)]
-    fn ends(&self, id: u32) -> [u32; 2] {
-        let (direction, pixel) = Self::locate(id);
-        [pixel, pixel + self.offsets[direction]]
-    }
 }

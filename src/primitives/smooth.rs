@@ -9,8 +9,8 @@ use crate::base::memory::Buffer;
 use crate::base::parallel;
 use crate::base::shape::Block;
 use crate::base::simd::{LANES, Vector, floats, store, vectorized};
-use fearless_simd::prelude::*;
 use crate::base::weight::Weight;
+use fearless_simd::prelude::*;
 
 /// Time per pixel grows with sigma, and a larger one leaves nothing to segment.
 const MOST_SIGMA: f64 = 250.0;
@@ -187,7 +187,7 @@ fn convolve<S: Simd, W: Weight>(simd: S, values: &[W], step: usize, taps: &[W], 
         let (mut before, mut after) = (start, start + 2 * radius * step);
         for &tap in taps[1..].iter().rev() {
             let (a, b) = (floats(simd, values, before), floats(simd, values, after));
-sum += ((a - centre) + (b - centre)) * tap;
+            sum += ((a - centre) + (b - centre)) * tap;
             (before, after) = (before + step, after - step);
         }
         store(centre + sum, out, start);
@@ -215,7 +215,9 @@ fn convolve_masked<S: Simd, W: Weight>(
         let mut reference = zero;
         for distance in (0..=radius).rev() {
             for at in [middle - distance * step, middle + distance * step] {
-                reference = floats(simd, support, at).simd_gt(zero).select(floats(simd, values, at), reference);
+                reference = floats(simd, support, at)
+                    .simd_gt(zero)
+                    .select(floats(simd, values, at), reference);
             }
         }
         let (mut sum, mut share) = (zero, floats(simd, support, middle) * taps[0]);
@@ -226,7 +228,7 @@ fn convolve_masked<S: Simd, W: Weight>(
             sum += (a_weight * (a - reference) + b_weight * (b - reference)) * taps[distance];
             share += (a_weight + b_weight) * taps[distance];
         }
-share /= whole;
+        share /= whole;
         store(reference + sum / share.max(zero + W::min_positive_value()), out, start);
         store(share, shares, start);
     }

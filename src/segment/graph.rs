@@ -49,13 +49,11 @@ pub fn segment_graph_scales<V: VertexId, W: Weight>(
         !options.tau.is_some_and(Threshold::needs_perimeter),
         "a tau that depends on the perimeter needs a 2-D picture, not a graph"
     );
-    let graph = EdgeList { edges, weights };
-    let vertices = graph.check(options.n_nodes)?;
-    let buckets = graph.buckets()?;
+    let graph = EdgeList::new(edges, weights, options.n_nodes)?;
     parallel::map(ks, |&k| {
         let criterion = Criterion::new(k, options.tau.into(), options.min_size);
-        let mut labels = memory::zeroed(vertices)?;
-        partition(&graph, &buckets, vertices, &criterion)?.write(&mut labels);
+        let mut labels = memory::zeroed(graph.vertices())?;
+        partition(&graph, &criterion)?.write(&mut labels);
         Ok(labels)
     })
 }

@@ -1,0 +1,121 @@
+//! A pruned tile's edges, bucketed for the engine.
+
+use super::buckets::{Batch, Bounds, Buckets};
+use super::tile::TileGraph;
+use super::{Edge, Graph};
+use crate::base::error::Result;
+use crate::base::memory::Buffer;
+use crate::base::parallel::STRIDE;
+use crate::base::simd::{self, LANES, Vector, floats, vectorized};
+use crate::base::weight::Weight;
+use bytemuck::{Pod, Zeroable};
+use fearless_simd::prelude::*;
+use std::sync::OnceLock;
+
+/// A bucket's record of an edge. Its ends follow from its id.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, packed)]
+struct Entry<Raw> {
+    weight: Raw,
+    id: u32,
+}
+
+pub struct TileEdges<'a, W: Weight> {
+    tile: &'a TileGraph<W>,
+    needed: Buckets<Entry<W::Raw>>,
+    released: OnceLock<Buckets<Entry<W::Raw>>>,
+    /// Several segmentations read these edges, so one cannot tell which the others need.
+    is_shared: bool,
+}
+
+impl<'a, W: Weight> TileEdges<'a, W> {
+    pub fn new(tile: &'a TileGraph<W>, is_shared: bool) -> Result<Self> {
+        Ok(Self { tile, needed: bucket(tile, &tile.needed)?, released: OnceLock::new(), is_shared })
+    }
+
+    fn parts(&self) -> impl Iterator<Item = &Buckets<Entry<W::Raw>>> {
+        [&self.needed].into_iter().chain(self.released.get())
+    }
+}
+
+/// Buckets the edges whose bits are set.
+fn bucket<W: Weight>(tile: &TileGraph<W>, chosen: &[u16]) -> Result<Buckets<Entry<W::Raw>>> {
+    let count: usize = vectorized!(chosen.iter().map(|bits| bits.count_ones() as usize).sum());
+    let mut pixels = Buffer::stale(count + LANES)?;
+    let mut unused = &mut *pixels;
+    let mut runs = Vec::new();
+    for (direction, chosen) in chosen.chunks(tile.padded_len() / LANES).enumerate() {
+        let count = simd::positions(chosen, 0, unused);
+        let pixels;
+        (pixels, unused) = unused.split_at_mut(count);
+        runs.extend(pixels.chunks(4 * STRIDE).map(|pixels| (direction, pixels)));
+    }
+    Buckets::fill(runs.iter().map(|&(direction, pixels)| {
+        let weights: &[W::Raw] = bytemuck::cast_slice(tile.weights(direction));
+        pixels.iter().map(move |&pixel| {
+            let (weight, id) =
+                (weights[pixel as usize], TileGraph::<W>::id(direction, pixel as usize));
+            (bytemuck::cast::<_, W>(weight).key(), Entry { weight, id })
+        })
+    }))
+}
+
+/// Clears the bits of the edges that are lighter than `least`.
+#[inline(always)]
+fn drop_lighter<S: Simd, W: Weight>(simd: S, weights: &[W], least: W, chosen: &mut [u16]) {
+    for (word, chosen) in chosen.iter_mut().enumerate() {
+        for lane in (0..LANES).step_by(Vector::<W, S>::LEN) {
+            let lighter = floats(simd, weights, word * LANES + lane).simd_lt(least);
+            *chosen &= !(lighter.to_bitmask() << lane) as u16;
+        }
+    }
+}
+
+impl<W: Weight> Graph<W> for TileEdges<'_, W> {
+    fn vertices(&self) -> usize {
+        self.tile.block.pixels()
+    }
+
+    fn bounds(&self) -> Vec<&Bounds> {
+        self.parts().map(|part| &part.bounds).collect()
+    }
+
+    fn edges(&self, batch: &Batch) -> impl Iterator<Item = impl Iterator<Item = Edge<W>>> {
+        let offsets = &self.tile.offsets;
+        let unpack = move |&Entry { weight, id }| {
+            let (direction, pixel) = TileGraph::<W>::locate(id);
+            Edge {
+                weight: bytemuck::cast::<W::Raw, W>(weight),
+                id,
+                ends: [pixel, pixel + offsets[direction]],
+            }
+        };
+        self.parts().flat_map(|part| part.runs(batch)).map(move |run| run.iter().map(unpack))
+    }
+
+    fn holds_back(&self) -> bool {
+        self.released.get().is_none()
+    }
+
+    fn release(&self, first_key: u32) -> Result<()> {
+        let tile = self.tile;
+        let mut chosen =
+            Buffer::collect(tile.kept.iter().zip(tile.needed.iter()).map(|(k, n)| k & !n))?;
+        if !self.is_shared {
+            // One step down, because a weight may be rounded up to its key.
+            let least = W::nearest(f32::from_bits(first_key).next_down().into());
+            for (direction, chosen) in chosen.chunks_mut(tile.padded_len() / LANES).enumerate() {
+                vectorized!(simd => drop_lighter(simd, tile.weights(direction), least, chosen));
+            }
+        }
+        let released = bucket(tile, &chosen)?;
+        self.released.get_or_init(|| released);
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn ends(&self, id: u32) -> [u32; 2] {
+        let (direction, pixel) = TileGraph::<W>::locate(id);
+        [pixel, pixel + self.tile.offsets[direction]]
+    }
+}

@@ -27,6 +27,14 @@ pub trait Weight: Float + SimdFloatElement + Pod + Send + Sync {
         bytemuck::cast::<Self, Self::Raw>(self).into()
     }
 
+    /// The inverse of [`Weight::order`].
+    fn from_order(order: u64) -> Self;
+
+    /// A value that no weight with this key, or a later one, is below.
+    fn floor_of(key: u32) -> Self {
+        Self::nearest(f32::from_bits(key).next_down().into())
+    }
+
     /// The smaller value, in one instruction: `min` spends more on NaN. Gives `other` for NaN.
     #[inline(always)]
     fn lesser(self, other: Self) -> Self {
@@ -42,6 +50,10 @@ pub trait Weight: Float + SimdFloatElement + Pod + Send + Sync {
 
 impl Weight for f32 {
     type Raw = u32;
+
+    fn from_order(order: u64) -> Self {
+        Self::from_bits(order as u32)
+    }
 
     #[inline(always)]
     fn count(count: u64) -> Self {
@@ -66,6 +78,10 @@ impl Weight for f32 {
 
 impl Weight for f64 {
     type Raw = u64;
+
+    fn from_order(order: u64) -> Self {
+        Self::from_bits(order)
+    }
 
     #[inline(always)]
     fn count(count: u64) -> Self {

@@ -1,8 +1,8 @@
 //! Puts neighbouring blocks' pieces together and contracts the result again.
 
-use super::forest::{Component, Forest, Sentinels};
+use super::forest::{Component, Forest, Sentinel};
 use super::link_set::LinkSet;
-use super::merge::merge_all;
+use super::partition::Partition;
 use super::piece::{Contraction, Ledger, Link, Piece, Pin};
 use super::threshold::Criterion;
 use crate::base::error::{Result, at_most};
@@ -39,12 +39,10 @@ pub fn combine<W: Weight>(
         node_lists.push(piece.nodes);
     }
     let (stitches, mut pins) = stitch(pins, owned, whole);
-    let stitches = Buckets::from_fn(0..stitches.len(), |index| (0, stitches[index]))?;
-    parts.push(Part { links: stitches, first_node: 0 });
-    let graph = Leftover::new(parts, vertices)?;
+    let graph = Leftover::new(parts, stitches, vertices)?;
 
     let lengths = || node_lists.iter().map(|nodes| nodes.len());
-    let forest = Forest::new(vertices, criterion, None, |components| {
+    let forest = Forest::new(vertices, |components| {
         for (components, nodes) in
             parallel::split(components, lengths()).into_iter().zip(&node_lists)
         {
@@ -54,7 +52,7 @@ pub fn combine<W: Weight>(
         }
     })?;
     let pinned: Vec<u32> = pins.iter().map(|pin| pin.node).collect();
-    let partition = merge_all(&graph, forest, &pinned)?;
+    let partition = Partition::new(&graph, forest, &pinned, criterion, None)?;
 
     let places = partition.places();
     let mut firsts = memory::collect(partition.regions.iter().map(|_| u64::MAX))?;
@@ -71,11 +69,15 @@ pub fn combine<W: Weight>(
         let places = &places[first_node as usize..];
         for run in part.entries.chunks(STRIDE) {
             parallel::check()?;
-            let placed = run.iter().map(|link| (link, link.ends.map(|end| places[end as usize])));
-            let undecided = placed.filter(|(link, [a, b])| a.is_undecided(*b, link.may_merge()));
-            links.extend(undecided.map(|(link, ends)| {
-                (bytemuck::cast(link.weight), ends, link.rank(), link.may_merge())
-            }));
+            let placed = run.iter().map(|link| {
+                let place = |end: u32| places[end as usize].seen_by(link.may_merge());
+                (
+                    bytemuck::cast(link.weight),
+                    [place(link.ends[0]), place(link.ends[1])],
+                    link.rank(),
+                )
+            });
+            links.extend(placed.filter(|&(_, [a, b], _)| a.is_undecided(b)));
         }
     }
     pins.iter_mut().for_each(|pin| pin.node = places[pin.node as usize].region());
@@ -87,14 +89,14 @@ pub fn combine<W: Weight>(
 }
 
 /// Links the nodes that share a pixel, at weight 0, and keeps the pins on the seams of `owned`.
-fn stitch<W: Weight>(mut pins: Vec<Pin>, owned: Block, whole: Block) -> (Vec<Link<W>>, Vec<Pin>) {
+fn stitch<W: Weight>(mut pins: Vec<Pin>, owned: Block, whole: Block) -> (Vec<Edge<W>>, Vec<Pin>) {
     // Each piece's pins are in order already, which a stable sort makes use of.
     pins.sort_by_key(|pin| pin.pixel);
     let mut stitches = Vec::new();
     pins.dedup_by(|pin, kept| {
         let is_shared = { pin.pixel } == { kept.pixel };
         if is_shared {
-            stitches.push(Link::new(W::zero(), [kept.node, pin.node], 0, true));
+            stitches.push(Edge { weight: W::zero(), id: 0, ends: [kept.node, pin.node] });
         }
         is_shared
     });
@@ -109,6 +111,7 @@ fn stitch<W: Weight>(mut pins: Vec<Pin>, owned: Block, whole: Block) -> (Vec<Lin
 /// The graph of the pieces' nodes and links, which stay where their pieces bucketed them.
 struct Leftover<W> {
     parts: Vec<Part<W>>,
+    stitches: Vec<Edge<W>>,
     vertices: usize,
     /// A link's id is its part's number above this many bits of its place in the part.
     place_bits: u32,
@@ -121,11 +124,11 @@ struct Part<W> {
 }
 
 impl<W: Weight> Leftover<W> {
-    fn new(parts: Vec<Part<W>>, vertices: usize) -> Result<Self> {
+    fn new(parts: Vec<Part<W>>, stitches: Vec<Edge<W>>, vertices: usize) -> Result<Self> {
         let longest = parts.iter().map(|part| part.links.entries.len()).max().unwrap_or(0);
         let place_bits = longest.next_power_of_two().ilog2();
         at_most(MOST_EDGES, parts.len() << place_bits, "undecided edges")?;
-        Ok(Self { parts, vertices, place_bits })
+        Ok(Self { parts, stitches, vertices, place_bits })
     }
 
     /// A link, and the number of its piece's first node.
@@ -146,21 +149,26 @@ impl<W: Weight> Graph<W> for Leftover<W> {
     }
 
     fn edges(&self, batch: &Batch) -> impl Iterator<Item = impl Iterator<Item = Edge<W>>> {
-        let Sentinels { sweep, frozen, .. } = Sentinels::after(self.vertices);
+        let refusers = [Sentinel::Sweep, Sentinel::Frozen].map(|end| end.id(self.vertices));
         self.parts.iter().zip(0..).flat_map(move |(&Part { ref links, first_node }, part)| {
             let first_id: u32 = part << self.place_bits;
             let ids = (first_id + links.span(batch).start as u32..).step_by(STRIDE);
             links.runs(batch).zip(ids).map(move |(run, first_id)| {
                 run.iter().zip(first_id..).map(move |(link, id)| {
                     let ends = link.ends.map(|end| first_node + end);
-                    let ends =
-                        std::hint::select_unpredictable(link.may_merge(), ends, [sweep, frozen]);
+                    let ends = std::hint::select_unpredictable(link.may_merge(), ends, refusers);
                     Edge { weight: link.weight, id, ends }
                 })
             })
         })
     }
 
+    fn for_sure_edges(&self, mut join: impl FnMut(&[Edge<W>])) -> Result<()> {
+        join(&self.stitches);
+        Ok(())
+    }
+
+    #[inline(always)]
     fn ends(&self, id: u32) -> [u32; 2] {
         let (link, first_node) = self.link(id);
         link.ends.map(|end| first_node + end)

@@ -15,7 +15,7 @@ const SLOT_BITS: u32 = 11;
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, packed)]
 pub struct Candidate<W: Weight, Rank> {
-    /// The two regions, and in the top bit `may_merge`. 0 marks an empty slot.
+    /// The places of its ends. 0 marks an empty slot.
     pair: u64,
     /// Orders edges of equal weight.
     pub rank: Rank,
@@ -24,11 +24,13 @@ pub struct Candidate<W: Weight, Rank> {
 
 impl<W: Weight, Rank> Candidate<W, Rank> {
     pub fn regions(&self) -> [u32; 2] {
-        [self.pair as u32, (self.pair << 1 >> 33) as u32]
+        let [a, b]: [Place; 2] = bytemuck::cast(self.pair);
+        [a.region(), b.region()]
     }
 
     pub fn may_merge(&self) -> bool {
-        self.pair >> 63 != 0
+        let [a, b]: [Place; 2] = bytemuck::cast(self.pair);
+        a.may_merge(b)
     }
 
     pub fn weight(&self) -> W {
@@ -42,35 +44,37 @@ pub struct LinkSet<W: Weight, Rank> {
     count: usize,
 }
 
-impl<W: Weight, Rank: Pod + Ord> LinkSet<W, Rank> {
+impl<W: Weight, Rank: Pod + Into<u64>> LinkSet<W, Rank> {
     pub fn new(most: usize) -> Result<Self> {
         let slots = Buffer::filled(if most == 0 { 0 } else { 1 << SLOT_BITS }, Zeroable::zeroed())?;
         Ok(Self { slots, evicted: Buffer::stale(most + 1)?, count: 0 })
     }
 
-    /// Adds edges as `(weight, places of the ends, rank, whether merging was still possible)`.
+    /// Adds edges as `(weight, places of the ends, rank)`.
     /// Nothing here branches on the data.
     #[inline(never)]
-    pub fn extend(&mut self, edges: impl Iterator<Item = (W::Raw, [Place; 2], Rank, bool)>) {
+    pub fn extend(&mut self, edges: impl Iterator<Item = (W::Raw, [Place; 2], Rank)>) {
         let (slots, evicted) = (&mut self.slots[..1 << SLOT_BITS], &mut *self.evicted);
         let mut count = self.count;
-        for (weight, [a, b], rank, could_merge) in edges {
-            let [low, high] =
-                [a.region().min(b.region()), a.region().max(b.region())].map(u64::from);
-            let pair = u64::from(could_merge & a.may_merge(b)) << 63 | high << 32 | low;
+        for (weight, [a, b], rank) in edges {
+            let pair: u64 = bytemuck::cast([a.min(b), a.max(b)]);
             let slot =
                 &mut slots[(pair.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - SLOT_BITS)) as usize];
             let known = *slot;
             evicted[count] = known;
             count += usize::from((known.pair != pair) & (known.pair != 0));
-            let (old, new): (u64, u64) = (known.weight.into(), weight.into());
-            let stays =
-                (known.pair == pair) & ((old < new) | ((old == new) & ({ known.rank } < rank)));
+            let stays = (known.pair == pair)
+                & (Self::order(known.weight, known.rank) < Self::order(weight, rank));
             slot.pair = pair;
             slot.rank = select_unpredictable(stays, known.rank, rank);
             slot.weight = select_unpredictable(stays, known.weight, weight);
         }
         self.count = count;
+    }
+
+    #[inline(always)]
+    fn order(weight: W::Raw, rank: Rank) -> u128 {
+        u128::from(weight.into()) << (8 * size_of::<Rank>()) | u128::from(rank.into())
     }
 
     pub fn finish(mut self) -> Buffer<Candidate<W, Rank>> {

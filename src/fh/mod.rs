@@ -3,9 +3,10 @@
 //! `docs/architecture.md` explains why working on parts gives exactly the same labels.
 
 pub mod combine;
+mod feed;
 mod forest;
 mod link_set;
-pub mod merge;
+mod merge;
 mod numbering;
 mod outline;
 pub mod partition;

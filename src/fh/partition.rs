@@ -1,29 +1,29 @@
 //! The regions of a graph, or of a part of one, after merging and the minimum-size sweep.
 
 use super::forest::{Component, Forest, Size};
-use super::sweep::Sweep;
+use super::merge::merge;
+use super::outline::Outlines;
+use super::sweep::{OPEN, sweep};
+use super::threshold::Criterion;
 use crate::base::error::Result;
 use crate::base::memory::{self, Buffer};
-use crate::base::parallel::{self, STRIDE};
-use crate::base::simd::{LANES, load, vectorized};
+use crate::base::simd::{self, LANES, load, vectorized};
 use crate::base::weight::Weight;
 use crate::graph::Graph;
-use fearless_simd::{prelude::*, u32x16};
+use bytemuck::{Pod, Zeroable};
+use fearless_simd::{prelude::*, u8x16, u32x16};
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, packed)]
 pub struct Region<W> {
     pub size: u64,
     pub internal: W,
-    /// Its first vertex.
-    pub leader: u32,
-    /// Merging in a larger part may still join it to others.
-    pub is_open: bool,
-    /// It is small as far as this part knows, and only a larger part's sweep can tell its fate.
-    pub is_unsure: bool,
+    /// Its own vertices' place.
+    pub place: Place,
 }
 
 /// A vertex's region, and what its edges still matter for.
-#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Pod, Zeroable)]
 #[repr(transparent)]
 pub struct Place(u32);
 
@@ -43,62 +43,83 @@ impl Place {
         self.0 >> 2
     }
 
+    pub fn is_open(self) -> bool {
+        self.0 & Self::OPEN != 0
+    }
+
     /// Whether merging may still take an edge between these two.
     #[inline(always)]
     pub fn may_merge(self, other: Self) -> bool {
         self.0 & other.0 & Self::OPEN != 0
     }
 
-    /// Whether an edge between these two may still be taken, by the sweep, or by merging if it
-    /// `could_merge` so far.
+    /// Whether merging or the sweep may still take an edge between these two.
     #[inline(always)]
-    pub fn is_undecided(self, other: Self, could_merge: bool) -> bool {
+    pub fn is_undecided(self, other: Self) -> bool {
         let is_unsure = (self.0 | other.0) & Self::UNSURE != 0;
-        (self.region() != other.region()) & (is_unsure | (could_merge & self.may_merge(other)))
+        (self.region() != other.region()) & (is_unsure | self.may_merge(other))
+    }
+
+    /// The place as the end of an edge, which merging may have lost its claim to already.
+    #[inline(always)]
+    pub fn seen_by(self, may_merge: bool) -> Self {
+        Self(self.0 & !(u32::from(!may_merge) * Self::OPEN))
     }
 }
 
 pub struct Partition<W> {
     /// Followed by [`LANES`] values of slack.
     places: Buffer<u32>,
-    /// In the order of their first vertices, after region 0, which holds the masked ones.
-    pub regions: Vec<Region<W>>,
+    /// In no particular order, after region 0, which holds the masked vertices.
+    pub regions: Buffer<Region<W>>,
 }
 
-impl<W: Weight> Partition<W> {
-    pub(super) fn new(forest: Forest<W, impl Size>, graph: &impl Graph<W>) -> Result<Self> {
-        forest.criterion.check()?;
-        let min_size = forest.criterion.min_size;
-        let (mut places, mut components) = number_components(&forest, min_size)?;
-        let (numbers, vertices) = (&*places, places.len() - LANES);
-        let ends = |id| graph.ends(id).map(|vertex| numbers[vertex as usize]);
-        let mut refused = forest.into_refused();
-        for tie in refused
-            .chunk_by_mut(|a, b| a.weight.order() == b.weight.order())
-            .filter(|tie| tie.len() > 1)
-        {
-            tie.sort_by_key(|refusal| graph.rank(refusal.id));
-        }
-        let mut joined = Sweep::new(&mut components, min_size)?.run(&refused, ends)?;
+/// A flag beside the sweep's: the vertex has lost a join.
+const JOINED: u8 = 4;
 
-        let mut regions = vec![components[0]];
-        let mut region_of_root = Buffer::filled(components.len(), 0u32)?;
-        let mut place_of_component = Buffer::filled(components.len(), Place(0))?;
-        let (region_of_root, place_of_component) = (&mut *region_of_root, &mut *place_of_component);
-        for (number, component) in components.iter().enumerate().skip(1) {
-            let root = joined.find(number as u32) as usize;
-            if region_of_root[root] == 0 {
-                region_of_root[root] = regions.len() as u32;
-                memory::reserve(&mut regions, 1)?;
-                regions.push(Region { leader: component.leader, ..components[root] });
-            }
-            let is_unsure = components[root].is_unsure;
-            place_of_component[number] =
-                Place::new(region_of_root[root], component.is_open, is_unsure);
-        }
-        places[..vertices]
+impl<W: Weight> Partition<W> {
+    /// Segments a part of a graph as far as it can vouch for. `pinned` are the vertices that have
+    /// edges outside it.
+    pub(super) fn new<N: Size>(
+        graph: &impl Graph<W>,
+        mut forest: Forest<W, N>,
+        pinned: &[u32],
+        criterion: &Criterion,
+        outlines: Option<Outlines>,
+    ) -> Result<Self> {
+        let refused = merge(graph, &mut forest, pinned, criterion, outlines)?;
+        let (vertices, merges) = (forest.vertices(), forest.joins().len());
+        let mut flags = Buffer::filled(vertices.next_multiple_of(LANES), JOINED)?;
+        let flags = &mut *flags;
+        flags
             .iter_mut()
-            .for_each(|place| *place = place_of_component[*place as usize].0);
+            .zip(forest.openness())
+            .for_each(|(flag, is_open)| *flag = u8::from(is_open) * OPEN);
+        sweep(graph, &mut forest, refused, flags, criterion.min_size)?;
+        forest.joins().iter().for_each(|&[loser, _]| flags[loser as usize] = JOINED);
+        let roots = roots(flags, vertices - forest.joins().len())?;
+
+        let (mut places, mut regions) =
+            (Buffer::stale(vertices + LANES)?, Buffer::stale(roots.len() + 1)?);
+        let (place_of, region_at, components) = (&mut *places, &mut *regions, forest.components());
+        region_at[0] = Region::zeroed();
+        let mut count = 1;
+        for root in roots.iter().map(|&root| root as usize) {
+            let (Component { size, internal }, flags) = (components[root], flags[root]);
+            let (size, is_open) = (size.into(), flags & OPEN != 0);
+            let place = Place::new(count, is_open, (flags != 0) & (size < criterion.min_size));
+            let is_masked = (size == 0) & !is_open;
+            region_at[count as usize] = Region { size, internal, place };
+            place_of[root] = if is_masked { 0 } else { place.0 };
+            count += u32::from(!is_masked);
+        }
+        let (merged, swept) = forest.joins().split_at(merges);
+        for (joins, kept_bits) in [(swept, !Place::OPEN), (merged, !0)] {
+            for &[loser, winner] in joins.iter().rev() {
+                place_of[loser as usize] = place_of[winner as usize] & kept_bits;
+            }
+        }
+        regions.truncate(count as usize);
         Ok(Self { places, regions })
     }
 
@@ -117,42 +138,32 @@ impl<W: Weight> Partition<W> {
             *bits &= (((a ^ b) >> 2).simd_gt(0) & flags.simd_gt(0)).to_bitmask() as u16;
         });
     }
-
-    /// Writes the labels of a whole graph.
-    pub fn write(&self, labels: &mut [i32]) {
-        labels.iter_mut().zip(self.places()).for_each(|(label, p)| *label = p.region() as i32);
-    }
 }
 
-/// Numbers the forest's components by their first vertices. Returns each vertex's number too.
-fn number_components<W: Weight>(
-    forest: &Forest<W, impl Size>,
-    min_size: u64,
-) -> Result<(Buffer<u32>, Vec<Region<W>>)> {
-    let mut vertices = forest.roots()?;
-    let count = vertices.len() - LANES;
-    let mut number_of_root = Buffer::filled(count, 0u32)?;
-    let (number_of_root, component) = (&mut *number_of_root, forest.components());
-    let masked =
-        Region { size: 0, internal: W::zero(), leader: 0, is_open: false, is_unsure: false };
-    let mut components = vec![masked];
-    for (part, vertices) in vertices[..count].chunks_mut(STRIDE).enumerate() {
-        parallel::check()?;
+/// The `count` vertices that have lost no join.
+fn roots(flags: &[u8], count: usize) -> Result<Buffer<u32>> {
+    let mut bits = Buffer::stale(flags.len() / LANES)?;
+    vectorized!(simd => for (word, bits) in bits.iter_mut().enumerate() {
+        *bits = load::<_, u8x16<_>>(simd, flags, word * LANES).simd_lt(JOINED).to_bitmask() as u16;
+    });
+    let mut roots = Buffer::stale(count + LANES)?;
+    simd::positions(&bits, 0, &mut roots);
+    roots.truncate(count);
+    Ok(roots)
+}
 
-        for (leader, vertex) in ((part * STRIDE) as u32..).zip(vertices) {
-            let number = &mut number_of_root[*vertex as usize];
-            if *number == 0 {
-                let (Component { size, internal }, is_open) = component(*vertex);
-                let size: u64 = size.into();
-                if size > 0 || is_open {
-                    *number = components.len() as u32;
-                    let is_unsure = is_open && size < min_size;
-                    memory::reserve(&mut components, 1)?;
-                    components.push(Region { size, internal, leader, is_open, is_unsure });
-                }
-            }
-            *vertex = *number;
+/// Segments a whole graph. Labels count from 1, in the order of the regions' first vertices.
+pub fn label_graph<W: Weight>(graph: &impl Graph<W>, criterion: &Criterion) -> Result<Vec<i32>> {
+    let lone = Component { size: 1u32, internal: W::zero() };
+    let forest = Forest::new(graph.vertices(), |components| components.fill(lone))?;
+    let partition = Partition::new(graph, forest, &[], criterion, None)?;
+    let (mut labels, mut count) = (memory::zeroed(partition.regions.len())?, 0);
+    memory::collect(partition.places().iter().map(|place| {
+        let label: &mut i32 = &mut labels[place.region() as usize];
+        if *label == 0 {
+            count += 1;
+            *label = count;
         }
-    }
-    Ok((vertices, components))
+        *label
+    }))
 }

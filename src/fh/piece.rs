@@ -76,7 +76,7 @@ pub struct Contraction<W> {
 impl<W: Weight> Contraction<W> {
     /// Sets apart the regions that are finished. `pins` name the partition's regions, and `first`
     /// gives a region's first pixel. `rank` turns the links' ranks into the whole picture's.
-    pub fn new<Rank: Pod + Ord>(
+    pub fn new<Rank: Pod + Into<u64>>(
         partition: &Partition<W>,
         links: LinkSet<W, Rank>,
         mut pins: Vec<Pin>,
@@ -84,7 +84,7 @@ impl<W: Weight> Contraction<W> {
         rank: impl Fn(Rank) -> u64,
     ) -> Result<Self> {
         let (regions, links) = (&partition.regions, links.finish());
-        let mut buffer = Buffer::collect(regions.iter().map(|r| u32::from(r.is_open)))?;
+        let mut buffer = Buffer::collect(regions.iter().map(|r| u32::from(r.place.is_open())))?;
         let numbers = &mut *buffer;
         links.iter().flat_map(Candidate::regions).for_each(|region| numbers[region as usize] = 1);
         let node_count = numbers.iter().sum::<u32>() as usize;
@@ -104,11 +104,17 @@ impl<W: Weight> Contraction<W> {
         }
         let node = |region: u32| numbers[region as usize] - 1;
         let candidates = &*links;
-        let links = Buckets::from_fn(0..candidates.len(), |index| {
-            let link = candidates[index];
-            let ([a, b], weight) = (link.regions(), link.weight());
-            (weight.key(), Link::new(weight, [node(a), node(b)], rank(link.rank), link.may_merge()))
-        })?;
+        let key = |index: usize| candidates[index].weight().key();
+        let links = Buckets::from_fn(
+            0..candidates.len(),
+            key,
+            #[inline(always)]
+            |index| {
+                let link = candidates[index];
+                let ([a, b], weight) = (link.regions(), link.weight());
+                Link::new(weight, [node(a), node(b)], rank(link.rank), link.may_merge())
+            },
+        )?;
         pins.iter_mut().for_each(|pin| pin.node = node(pin.node));
         let ledger = Ledger { nodes: node_count, finished };
         Ok(Self { piece: Piece { nodes, links, pins }, ledger, numbers: buffer })

@@ -1,87 +1,161 @@
 //! The minimum-size sweep, on a whole graph or on a part of one.
 //!
 //! A small region always joins across its lightest edge. In a part, that is certain only while all
-//! of the region's edges are known and it has met no region of unknown size. From then on it is
-//! *unsure*, and is left for the sweep of a larger part.
+//! of the region's edges are known and it has met no small region of unknown size. From then on it
+//! is *unsure*, and is left for the sweep of a larger part.
 
-use super::forest::Refusal;
-use super::partition::Region;
+use super::feed::Feed;
+use super::forest::{Component, Forest, Node, Size, Trees};
+use super::merge::Refused;
 use crate::base::error::Result;
-use crate::base::memory;
+use crate::base::memory::Buffer;
 use crate::base::parallel::{self, STRIDE};
-use crate::primitives::union_find::UnionFind;
+use crate::base::weight::Weight;
+use crate::graph::{Edge, Graph};
+use bytemuck::Zeroable;
 
-pub struct Sweep<'a, W> {
-    regions: &'a mut [Region<W>],
+/// Flags of a root. With either, a small region is unsure.
+pub const OPEN: u8 = 1;
+pub const MET_UNSURE: u8 = 2;
+
+/// Listed refusals that are screened at once.
+const CHUNK: usize = 512;
+
+/// Joins the small regions. `flags` has [`OPEN`] set for the open roots, and gains [`MET_UNSURE`].
+pub fn sweep<W: Weight, N: Size>(
+    graph: &impl Graph<W>,
+    forest: &mut Forest<W, N>,
+    Refused { mut listed, unseen_from }: Refused<W>,
+    flags: &mut [u8],
     min_size: u64,
-    joined: UnionFind,
-    /// Regions connected by the edges so far. Once a group reaches the minimum size, each member
-    /// is sure to be in a region that has, whichever of those edges are taken in the end.
-    groups: UnionFind,
-    group_sizes: Vec<u64>,
+) -> Result<()> {
+    if min_size <= 1 || (listed.is_empty() && unseen_from.is_none()) {
+        return Ok(());
+    }
+    forest.flatten();
+    let groups = Groups(Buffer::filled(if flags.contains(&OPEN) { flags.len() } else { 0 }, 0)?);
+    let mut sweep = Sweep { flags, groups, min_size };
+    let has_small = move |[a, b]: [Component<W, N>; 2]| a.size.min(b.size).into() < min_size;
+    let edge = |weight, id| Edge { weight, id, ends: graph.ends(id) };
+
+    order_ties(&mut listed, |refusal| refusal.weight, |refusal| graph.rank(refusal.id));
+    let mut survivors = [Edge::zeroed(); CHUNK];
+    for refusals in listed.chunks(CHUNK) {
+        let edges = refusals.iter().map(|refusal| edge(refusal.weight, refusal.id));
+        let count = forest.screen(edges, &mut survivors, has_small);
+        sweep.take(forest, &survivors[..count])?;
+    }
+    if let Some(first_key) = unseen_from {
+        let mut feed = Feed::new(graph, first_key)?;
+        for batch in std::mem::take(&mut feed.batches) {
+            let runs = graph.edges(&batch).map(|run| run.map(|e| edge(e.weight, e.id)));
+            let edges = feed.sorted(forest, &batch, runs, has_small)?;
+            order_ties(edges, |edge| edge.weight, |edge| graph.rank(edge.id));
+            sweep.take(forest, edges)?;
+        }
+    }
+    Ok(())
 }
 
-impl<'a, W> Sweep<'a, W> {
-    pub fn new(regions: &'a mut [Region<W>], min_size: u64) -> Result<Self> {
-        let (joined, groups) = (UnionFind::new(regions.len())?, UnionFind::new(regions.len())?);
-        let group_sizes = memory::collect(regions.iter().map(|region| region.size))?;
-        Ok(Self { regions, min_size, joined, groups, group_sizes })
-    }
+/// Unlike merging, the sweep depends on the order of equal weights.
+fn order_ties<T, W: Weight>(edges: &mut [T], weight: impl Fn(&T) -> W, rank: impl Fn(&T) -> u64) {
+    let ties = edges.chunk_by_mut(|a, b| weight(a).order() == weight(b).order());
+    ties.filter(|tie| tie.len() > 1).for_each(|tie| tie.sort_by_key(&rank));
+}
 
-    /// Takes the refused edges in order. The roots of the result are the regions that remain.
-    pub fn run(
-        mut self,
-        refused: &[Refusal<W>],
-        ends: impl Fn(u32) -> [u32; 2],
-    ) -> Result<UnionFind> {
-        for refusals in refused.chunks(STRIDE) {
+struct Sweep<'a> {
+    flags: &'a mut [u8],
+    groups: Groups,
+    min_size: u64,
+}
+
+impl Sweep<'_> {
+    #[inline(never)]
+    fn take<W: Weight, N: Size>(
+        &mut self,
+        forest: &mut Forest<W, N>,
+        edges: &[Edge<W>],
+    ) -> Result<()> {
+        for edges in edges.chunks(STRIDE) {
             parallel::check()?;
-            for refusal in refusals {
-                let [a, b] = ends(refusal.id);
-                let (a, b) = (self.joined.find(a), self.joined.find(b));
-                if a != b {
-                    self.meet(a, b);
+            let min_size = self.min_size;
+            forest.edit(|trees| {
+                for edge in edges {
+                    let [a, b] = trees.roots(edge.ends);
+                    let smaller = trees.component(a).size.min(trees.component(b).size);
+                    if (a == b) | (smaller.into() >= min_size) {
+                        continue;
+                    }
+                    if self.flags[a.id() as usize] | self.flags[b.id() as usize] == 0 {
+                        trees.unite(a, b, edge.weight);
+                    } else if let Some(roots) = self.meet_flagged(trees, a, b) {
+                        // A flagged region keeps its size: a larger part replays its history.
+                        trees.join(roots, trees.component(roots[1]));
+                    }
                 }
-            }
+            });
         }
-        Ok(self.joined)
+        Ok(())
     }
 
+    /// Two regions meet, of which one is small. Returns `[loser, winner]` if they surely join.
     #[inline(always)]
-    fn meet(&mut self, a: u32, b: u32) {
-        let (first, second) = (&self.regions[a as usize], &self.regions[b as usize]);
-        if first.is_unsure | second.is_unsure {
-            return if first.is_unsure { self.meet_unsure(b, a) } else { self.meet_unsure(a, b) };
+    fn meet_flagged<W: Weight, N: Size>(
+        &mut self,
+        trees: &Trees<W, N>,
+        a: Node,
+        b: Node,
+    ) -> Option<[Node; 2]> {
+        let is_flagged = |root: Node| self.flags[root.id() as usize] != 0;
+        let [plain, flagged] = if is_flagged(a) { [b, a] } else { [a, b] };
+        let size = |root: u32| trees.size_of(root).min(self.min_size);
+        let (groups, other) = (&mut self.groups, plain.id());
+        let is_sure = !is_flagged(plain) && size(other) < self.min_size;
+        let group = groups.find(flagged.id());
+        if is_sure && size(group) + groups.gained(group) >= self.min_size {
+            return Some([plain, flagged]);
         }
-        let [smaller, larger] =
-            std::hint::select_unpredictable(first.size < second.size, [a, b], [b, a]);
-        let size = first.size.min(second.size);
-        if size < self.min_size {
-            self.joined.attach(smaller, larger);
-            // An open region's size is still needed for merging, and it is large enough already.
-            let larger = &mut self.regions[larger as usize];
-            larger.size += if larger.is_open { 0 } else { size };
+        if size(other) >= self.min_size {
+            groups.gain(group, self.min_size);
+        } else {
+            self.flags[other as usize] |= MET_UNSURE;
+            let other = groups.find(other);
+            if other != group {
+                groups.gain(group, (size(other) + groups.gained(other)).min(self.min_size));
+                groups.attach(other, group);
+            }
         }
+        None
+    }
+}
+
+/// Unsure regions, grouped by the edges so far. Once a group reaches the minimum size, each member
+/// is sure to be in a region that has, whichever of those edges are taken in the end.
+///
+/// A root's entry is the size that its group has beyond its own; any other's is `!parent`.
+struct Groups(Buffer<i64>);
+
+impl Groups {
+    fn find(&mut self, mut member: u32) -> u32 {
+        let entries = &mut *self.0;
+        while let entry @ ..0 = entries[member as usize] {
+            if let grandparent @ ..0 = entries[!entry as usize] {
+                entries[member as usize] = grandparent;
+            }
+            member = !entry as u32;
+        }
+        member
     }
 
-    fn meet_unsure(&mut self, region: u32, unsure: u32) {
-        let group = self.groups.find(unsure);
-        let group_size = self.group_sizes[group as usize];
-        let state = &mut self.regions[region as usize];
-        if state.is_unsure {
-            let other = self.groups.find(region);
-            if other != group {
-                self.groups.attach(other, group);
-                self.group_sizes[group as usize] += self.group_sizes[other as usize];
-            }
-        } else if state.size >= self.min_size {
-            self.group_sizes[group as usize] = group_size.max(self.min_size);
-        } else if group_size >= self.min_size {
-            self.joined.attach(region, unsure);
-        } else {
-            state.is_unsure = true;
-            self.groups.attach(region, group);
-            self.group_sizes[group as usize] += state.size;
-        }
+    fn gained(&self, root: u32) -> u64 {
+        self.0[root as usize] as u64
+    }
+
+    fn gain(&mut self, root: u32, size: u64) {
+        self.0[root as usize] = (self.gained(root) + size).min(1 << 61) as i64;
+    }
+
+    fn attach(&mut self, root: u32, parent: u32) {
+        self.0[root as usize] = !i64::from(parent);
     }
 }

@@ -91,8 +91,9 @@ pub struct Criterion<'a> {
 
 impl<'a> Criterion<'a> {
     pub fn new(k: f64, rule: Rule<'a>, min_size: usize) -> Self {
-        // Adding 0 turns -0 into 0. The cap is far above any real size, and below a sentinel's.
-        Self { k: k + 0.0, rule, min_size: (min_size as u64).min(1 << 60), fault: OnceLock::new() }
+        // Every region has 1 member, and none has 2^60, so sums of sizes need not overflow.
+        let min_size = if min_size <= 1 { 0 } else { (min_size as u64).min(1 << 60) };
+        Self { k: k.abs(), rule, min_size, fault: OnceLock::new() }
     }
 
     pub fn needs_perimeter(&self) -> bool {
@@ -166,12 +167,12 @@ pub struct Estimate<W> {
 
 impl<W: Weight> Estimate<W> {
     #[inline(always)]
-    pub fn surely_accepts(&self, weight: W, internal: W, size: W) -> bool {
-        (weight * self.high[0] - internal) * size <= self.low[1]
+    pub fn surely_accepts(&self, weight: W, internal: W, size: u64) -> bool {
+        (weight * self.high[0] - internal) * W::count(size) <= self.low[1]
     }
 
     #[inline(always)]
-    pub fn surely_refuses(&self, weight: W, internal: W, size: W) -> bool {
-        (weight * self.low[0] - internal) * size > self.high[1]
+    pub fn surely_refuses(&self, weight: W, internal: W, size: u64) -> bool {
+        (weight * self.low[0] - internal) * W::count(size) > self.high[1]
     }
 }

@@ -2,12 +2,13 @@
 
 use super::forest::{Component, Forest};
 use super::link_set::LinkSet;
-use super::merge::merge_all;
+
 use super::outline::Outlines;
 use super::partition::Partition;
 use super::piece::{Contraction, Ledger, Piece, Pin};
 use super::threshold::Criterion;
 use crate::base::error::Result;
+use crate::base::memory::Buffer;
 use crate::base::parallel;
 use crate::base::shape::Block;
 use crate::base::simd::{self, LANES};
@@ -46,14 +47,20 @@ pub fn contract<W: Weight>(
 
     let contract_under = |(criterion, rows): (&Criterion, &mut Vec<&mut [i32]>)| {
         let outlines = criterion.needs_perimeter().then(|| Outlines::new(block.pixels(), width));
-        let forest =
-            Forest::new(block.pixels(), criterion, outlines.transpose()?, |all| start(&tile, all))?;
-        let partition = merge_all(&graph, forest, &pinned)?;
+        let forest = Forest::new(block.pixels(), |all| start(&tile, all))?;
+        let partition = Partition::new(&graph, forest, &pinned, criterion, outlines.transpose()?)?;
         let places = partition.places();
         let pin = |&p: &u32| Pin { pixel: in_whole(p), node: places[p as usize].region() };
         let links =
             if pinned.is_empty() { LinkSet::new(0)? } else { undecided_edges(&tile, &partition)? };
-        let first = |region: usize| in_whole(partition.regions[region].leader);
+        let mut leaders = Buffer::stale(partition.regions.len())?;
+        let leaders = &mut *leaders;
+        places
+            .iter()
+            .enumerate()
+            .rev()
+            .for_each(|(pixel, place)| leaders[place.region() as usize] = pixel as u32);
+        let first = |region: usize| in_whole(leaders[region]);
         let Contraction { piece, ledger, numbers } =
             Contraction::new(&partition, links, pinned.iter().map(pin).collect(), first, rank)?;
         let numbers = &*numbers;
@@ -100,7 +107,7 @@ fn undecided_edges<W: Weight>(
             links.extend(pixels[..count].iter().map(|&pixel| {
                 let pixel = pixel as usize;
                 let ends = [places[pixel], places[pixel + direction.offset]];
-                (weights[pixel], ends, TileGraph::<W>::id(index, pixel), true)
+                (weights[pixel], ends, TileGraph::<W>::id(index, pixel))
             }));
         }
     }

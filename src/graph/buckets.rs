@@ -8,8 +8,8 @@ use crate::primitives::sort::counts_to_starts;
 use bytemuck::Pod;
 use std::ops::Range;
 
-/// Keeps a key's exponent and four more bits: 16 buckets for each doubling of weight.
-const SHIFT: u32 = 19;
+/// Keeps a key's exponent and five more bits: 32 buckets for each doubling of weight.
+const SHIFT: u32 = 18;
 const BUCKETS: usize = 1 << (31 - SHIFT);
 
 /// Where each bucket ends, after a leading 0.
@@ -21,13 +21,13 @@ pub struct Buckets<E> {
 }
 
 impl<E: Pod> Buckets<E> {
-    /// Buckets `(key, entry)` pairs, keeping their order within a bucket. They come in runs short
+    /// Buckets an entry for each item, keeping their order within a bucket. Items come in runs short
     /// enough to let a cancelled call stop between them.
     #[inline(always)]
-    pub fn fill<Run>(runs: impl Iterator<Item = Run> + Clone) -> Result<Self>
-    where
-        Run: Iterator<Item = (u32, E)>,
-    {
+    pub fn fill<T, Run: Iterator<Item = (u32, T)>>(
+        runs: impl Iterator<Item = Run> + Clone,
+        entry: impl Fn(T) -> E,
+    ) -> Result<Self> {
         let mut bounds = vec![0; BUCKETS + 1];
         let next: &mut [u32; BUCKETS] = bounds.last_chunk_mut().expect("there is one more bound");
         for run in runs.clone() {
@@ -38,16 +38,20 @@ impl<E: Pod> Buckets<E> {
         let slots = &mut *entries;
         for run in runs {
             parallel::check()?;
-            scatter(run, next, slots);
+            scatter(run, &entry, next, slots);
         }
         Ok(Self { entries, bounds: Bounds(bounds) })
     }
 
     /// Buckets the edges with indices in `range`.
     #[inline(always)]
-    pub fn from_fn(range: Range<usize>, edge: impl Fn(usize) -> (u32, E)) -> Result<Self> {
+    pub fn from_fn(
+        range: Range<usize>,
+        key: impl Fn(usize) -> u32,
+        entry: impl Fn(usize) -> E,
+    ) -> Result<Self> {
         let runs = range.clone().step_by(STRIDE).map(|start| start..range.end.min(start + STRIDE));
-        Self::fill(runs.map(|run| run.map(&edge)))
+        Self::fill(runs.map(|run| run.map(|index| (key(index), index))), entry)
     }
 
     /// Where a batch's entries are.
@@ -72,13 +76,18 @@ fn count<E>(run: impl Iterator<Item = (u32, E)>, counts: &mut [u32; BUCKETS]) {
 }
 
 #[inline(never)]
-fn scatter<E>(run: impl Iterator<Item = (u32, E)>, next: &mut [u32; BUCKETS], slots: &mut [E]) {
-    for (key, entry) in run {
+fn scatter<T, E>(
+    run: impl Iterator<Item = (u32, T)>,
+    entry: &impl Fn(T) -> E,
+    next: &mut [u32; BUCKETS],
+    slots: &mut [E],
+) {
+    for (key, item) in run {
         let slot = next[bucket(key)];
         next[bucket(key)] = slot + 1;
         // There are more buckets than the processor can follow by itself.
         prefetch(slots, slot as usize + 128 / size_of::<E>());
-        slots[slot as usize] = entry;
+        slots[slot as usize] = entry(item);
     }
 }
 

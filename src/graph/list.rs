@@ -24,10 +24,9 @@ impl<'a, V: VertexId, W: Weight> EdgeList<'a, V, W> {
         let vertices = check(ends, weights, declared)?;
         let part_len = ends.len().div_ceil(parallel::threads()).max(STRIDE);
         let parts = parallel::map(parallel::ranges(ends.len(), part_len), |part| {
-            Buckets::from_fn(part, |id| {
-                let (weight, [a, b]) = (Float::abs(weights[id]), ends[id]);
-                (weight.key(), Edge { weight, id: id as u32, ends: [a.as_(), b.as_()] })
-            })
+            let weight = |id: usize| Float::abs(weights[id]);
+            let edge = |id| Edge { weight: weight(id), id: id as u32, ends: ends[id].map(V::as_) };
+            Buckets::from_fn(part, |id| weight(id).key(), edge)
         })?;
         Ok(Self { ends, vertices, parts })
     }

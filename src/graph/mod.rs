@@ -34,6 +34,12 @@ pub trait Graph<W: Weight>: Sync {
     /// A batch's edges, in runs short enough to let a cancelled call stop between them.
     fn edges(&self, batch: &Batch) -> impl Iterator<Item = impl Iterator<Item = Edge<W>>>;
 
+    /// Hands over, in runs, the edges that are not in any batch because they are sure to be joined,
+    /// in any order and whatever lies outside the graph.
+    fn for_sure_edges(&self, _join: impl FnMut(&[Edge<W>])) -> Result<()> {
+        Ok(())
+    }
+
     /// Whether some edges are held back, because they cannot matter until an edge is refused.
     fn holds_back(&self) -> bool {
         false

@@ -10,7 +10,9 @@
 //!
 //! Otherwise it is kept, but is not *needed* until something freezes, which in many tiles is never.
 //!
-//! Edges of weight 0 are always joined, so one that closes a square of them can go as well.
+//! An edge that is the lightest of both its pixels, and that a lone pixel accepts, is *sure* to be
+//! joined, and needs no sorting. That includes all of weight 0, so one that closes a square of those
+//! can go as well.
 
 use super::tile::{TileGraph, offset};
 use crate::base::error::Result;
@@ -51,12 +53,12 @@ impl<W: Weight> TileGraph<W> {
                 square: self.square(direction),
                 limits: limits.clone(),
             };
-            let kept = &mut self.kept[direction * words..][..words];
-            let needed = &mut self.needed[direction * words..][..words];
             for part in parallel::ranges(words, STRIDE / LANES) {
                 parallel::check()?;
-                let (kept, needed) = (&mut kept[part.clone()], &mut needed[part.clone()]);
-                vectorized!(simd => edges.choose(simd, part.start * LANES, kept, needed));
+                let span = direction * words + part.start..direction * words + part.end;
+                let sets = [&mut self.kept, &mut self.needed, &mut self.sure]
+                    .map(|set| &mut set[span.clone()]);
+                vectorized!(simd => edges.choose(simd, part.start * LANES, sets));
             }
         }
         Ok(())
@@ -135,12 +137,12 @@ struct Edges<'a, W> {
 }
 
 impl<W: Weight> Edges<'_, W> {
-    /// Sets a bit for each edge that is kept, and that is needed, from pixel `first` on.
+    /// Sets a bit for each edge that is kept, needed or sure, from pixel `first` on.
     #[inline(always)]
-    fn choose<S: Simd>(&self, simd: S, first: usize, kept: &mut [u16], needed: &mut [u16]) {
+    fn choose<S: Simd>(&self, simd: S, first: usize, [kept, needed, sure]: [&mut [u16]; 3]) {
         let Self { weights, lightest, ends: [a, c], .. } = *self;
-        for (word, (kept, needed)) in kept.iter_mut().zip(needed).enumerate() {
-            let mut bits = [0; 2];
+        for (word, ((kept, needed), sure)) in kept.iter_mut().zip(needed).zip(sure).enumerate() {
+            let mut bits = [0; 3];
             for lane in (0..LANES).step_by(Vector::<W, S>::LEN) {
                 let pixel = first + word * LANES + lane;
                 let ac = floats(simd, weights, self.ac + pixel);
@@ -155,14 +157,17 @@ impl<W: Weight> Edges<'_, W> {
                 let [earlier, earlier_safe] = self.detours(simd, &self.triangles.earlier, pixel);
                 let [other, other_safe] = self.detours(simd, &self.triangles.others, pixel);
                 let is_needed = counts & ac.simd_lt(earlier) & ac.simd_le(other);
-                let at_ends =
-                    floats(simd, lightest, a + pixel).max(floats(simd, lightest, c + pixel));
-                let may_merge = at_ends.simd_le(*self.limits.end());
+                let (at_a, at_c) =
+                    (floats(simd, lightest, a + pixel), floats(simd, lightest, c + pixel));
+                let may_merge = at_a.max(at_c).simd_le(*self.limits.end());
+                let is_sure = is_needed & ac.simd_le(at_a.min(at_c).min(*self.limits.start()));
                 let is_unsafe = counts & ac.simd_lt(earlier_safe) & ac.simd_le(other_safe);
                 bits[0] |= (is_needed | (may_merge & is_unsafe)).to_bitmask() << lane;
                 bits[1] |= is_needed.to_bitmask() << lane;
+                bits[2] |= is_sure.to_bitmask() << lane;
             }
-            [*kept, *needed] = [bits[0] as u16, bits[1] as u16];
+            (*kept, *needed, *sure) =
+                ((bits[0] ^ bits[2]) as u16, (bits[1] ^ bits[2]) as u16, bits[2] as u16);
         }
     }
 

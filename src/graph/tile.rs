@@ -38,6 +38,8 @@ pub struct TileGraph<W> {
     pub(super) kept: Buffer<u16>,
     /// Likewise for the kept edges that can matter even while no edge has been refused.
     pub(super) needed: Buffer<u16>,
+    /// Likewise for the edges that are sure to be joined. They are not among the kept.
+    pub(super) sure: Buffer<u16>,
     pub(super) offsets: [u32; 16],
 }
 
@@ -61,8 +63,20 @@ impl<W: Weight> TileGraph<W> {
         let padded = block.pixels().next_multiple_of(LANES);
         let weights = Buffer::stale(margin + directions.len() * (padded + margin))?;
         let words = directions.len() * padded / LANES;
-        let (kept, needed) = (Buffer::stale(words)?, Buffer::stale(words)?);
-        Ok(Self { owned, block, directions, mask: None, weights, margin, kept, needed, offsets })
+        let (kept, needed, sure) =
+            (Buffer::stale(words)?, Buffer::stale(words)?, Buffer::stale(words)?);
+        Ok(Self {
+            owned,
+            block,
+            directions,
+            mask: None,
+            weights,
+            margin,
+            kept,
+            needed,
+            sure,
+            offsets,
+        })
     }
 
     /// The number of pixels, rounded up to whole [`LANES`].

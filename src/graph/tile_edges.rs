@@ -5,7 +5,7 @@ use super::tile::TileGraph;
 use super::{Edge, Graph};
 use crate::base::error::Result;
 use crate::base::memory::Buffer;
-use crate::base::parallel::STRIDE;
+use crate::base::parallel::{self, STRIDE};
 use crate::base::simd::{self, LANES, Vector, floats, vectorized};
 use crate::base::weight::Weight;
 use bytemuck::{Pod, Zeroable};
@@ -50,14 +50,17 @@ fn bucket<W: Weight>(tile: &TileGraph<W>, chosen: &[u16]) -> Result<Buckets<Entr
         (pixels, unused) = unused.split_at_mut(count);
         runs.extend(pixels.chunks(4 * STRIDE).map(|pixels| (direction, pixels)));
     }
-    Buckets::fill(runs.iter().map(|&(direction, pixels)| {
-        let weights: &[W::Raw] = bytemuck::cast_slice(tile.weights(direction));
-        pixels.iter().map(move |&pixel| {
-            let (weight, id) =
-                (weights[pixel as usize], TileGraph::<W>::id(direction, pixel as usize));
-            (bytemuck::cast::<_, W>(weight).key(), Entry { weight, id })
-        })
-    }))
+    Buckets::fill(
+        runs.iter().map(|&(direction, pixels)| {
+            let weights: &[W::Raw] = bytemuck::cast_slice(tile.weights(direction));
+            pixels.iter().map(move |&pixel| {
+                let (weight, id) =
+                    (weights[pixel as usize], TileGraph::<W>::id(direction, pixel as usize));
+                (bytemuck::cast::<_, W>(weight).key(), Entry { weight, id })
+            })
+        }),
+        |entry| entry,
+    )
 }
 
 /// Clears the bits of the edges that are lighter than `least`.
@@ -93,6 +96,23 @@ impl<W: Weight> Graph<W> for TileEdges<'_, W> {
         self.parts().flat_map(|part| part.runs(batch)).map(move |run| run.iter().map(unpack))
     }
 
+    fn for_sure_edges(&self, mut join: impl FnMut(&[Edge<W>])) -> Result<()> {
+        const RUN: usize = 512;
+        let (mut pixels, mut edges) = ([0; RUN], [Edge::zeroed(); RUN]);
+        for (direction, sure) in self.tile.sure.chunks(self.tile.padded_len() / LANES).enumerate() {
+            let (weights, offset) = (self.tile.weights(direction), self.tile.offsets[direction]);
+            for (run, sure) in sure.chunks(RUN / LANES).enumerate() {
+                parallel::check()?;
+                let count = simd::positions(sure, (run * RUN) as u32, &mut pixels);
+                for (edge, &pixel) in edges.iter_mut().zip(&pixels[..count]) {
+                    (edge.weight, edge.ends) = (weights[pixel as usize], [pixel, pixel + offset]);
+                }
+                join(&edges[..count]);
+            }
+        }
+        Ok(())
+    }
+
     fn holds_back(&self) -> bool {
         self.released.get().is_none()
     }
@@ -102,8 +122,7 @@ impl<W: Weight> Graph<W> for TileEdges<'_, W> {
         let mut chosen =
             Buffer::collect(tile.kept.iter().zip(tile.needed.iter()).map(|(k, n)| k & !n))?;
         if !self.is_shared {
-            // One step down, because a weight may be rounded up to its key.
-            let least = W::nearest(f32::from_bits(first_key).next_down().into());
+            let least = W::floor_of(first_key);
             for (direction, chosen) in chosen.chunks_mut(tile.padded_len() / LANES).enumerate() {
                 vectorized!(simd => drop_lighter(simd, tile.weights(direction), least, chosen));
             }

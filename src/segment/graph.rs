@@ -1,11 +1,11 @@
 //! Segments a caller's own graph.
 
-use crate::base::error::{Result, non_negative};
+use crate::base::error::{Result, ensure, non_negative};
+use crate::base::parallel;
 use crate::base::weight::Weight;
-use crate::base::{memory, parallel};
-use crate::fh::merge::partition;
+use crate::fh::partition::label_graph;
 use crate::fh::threshold::{Criterion, Threshold};
-use crate::graph::Graph;
+
 use crate::graph::list::{EdgeList, VertexId};
 
 /// The settings of [`segment_graph`].
@@ -45,15 +45,12 @@ pub fn segment_graph_scales<V: VertexId, W: Weight>(
     options: &GraphOptions,
 ) -> Result<Vec<Vec<i32>>> {
     ks.iter().try_for_each(|&k| non_negative("k", k))?;
-    crate::base::error::ensure!(
+    ensure!(
         !options.tau.is_some_and(Threshold::needs_perimeter),
         "a tau that depends on the perimeter needs a 2-D picture, not a graph"
     );
     let graph = EdgeList::new(edges, weights, options.n_nodes)?;
     parallel::map(ks, |&k| {
-        let criterion = Criterion::new(k, options.tau.into(), options.min_size);
-        let mut labels = memory::zeroed(graph.vertices())?;
-        partition(&graph, &criterion)?.write(&mut labels);
-        Ok(labels)
+        label_graph(&graph, &Criterion::new(k, options.tau.into(), options.min_size))
     })
 }

@@ -5,6 +5,7 @@ use super::shape::Shape;
 use super::simd::vectorized;
 use super::weight::Weight;
 use num_traits::AsPrimitive;
+use std::ops::Range;
 
 macro_rules! sample_types {
     ($($variant:ident($type:ty)),+) => {
@@ -166,6 +167,13 @@ impl<'a> Image<'a> {
     /// The number of values per pixel.
     pub fn channels(&self) -> usize {
         self.channels
+    }
+
+    /// The same picture with only some of its channels.
+    pub(crate) fn select(&self, channels: Range<usize>) -> Self {
+        let skipped = (channels.start * self.strides[3]).min(self.samples.len());
+        let samples = with_samples!(self.samples, values => Sample::samples(&values[skipped..]));
+        Self { samples, channels: channels.len(), ..*self }
     }
 
     /// Whether the pixel at `index` in C order is unmasked.

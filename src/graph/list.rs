@@ -16,6 +16,7 @@ pub struct EdgeList<'a, V, W> {
     ends: &'a [[V; 2]],
     vertices: usize,
     parts: Vec<Buckets<Edge<W>>>,
+    ties_by_ends: bool,
 }
 
 impl<'a, V: VertexId, W: Weight> EdgeList<'a, V, W> {
@@ -28,7 +29,12 @@ impl<'a, V: VertexId, W: Weight> EdgeList<'a, V, W> {
             let edge = |id| Edge { weight: weight(id), id: id as u32, ends: ends[id].map(V::as_) };
             Buckets::from_fn(part, |id| weight(id).key(), edge)
         })?;
-        Ok(Self { ends, vertices, parts })
+        Ok(Self { ends, vertices, parts, ties_by_ends: false })
+    }
+
+    /// Orders equal weights by their lower and then their higher vertex, not by their place in the list.
+    pub fn with_ties_by_ends(self) -> Self {
+        Self { ties_by_ends: true, ..self }
     }
 }
 
@@ -77,6 +83,14 @@ impl<V: VertexId, W: Weight> Graph<W> for EdgeList<'_, V, W> {
 
     fn edges(&self, batch: &Batch) -> impl Iterator<Item = impl Iterator<Item = Edge<W>>> {
         self.parts.iter().flat_map(|part| part.runs(batch)).map(|run| run.iter().copied())
+    }
+
+    fn rank(&self, id: u32) -> u64 {
+        if !self.ties_by_ends {
+            return id.into();
+        }
+        let [a, b] = self.ends(id).map(u64::from);
+        a.min(b) << 32 | a.max(b)
     }
 
     #[inline(always)]

@@ -3,6 +3,7 @@
 pub mod buckets;
 pub mod grid;
 pub mod list;
+pub mod neighbours;
 mod prune;
 pub mod tile;
 pub mod tile_edges;

@@ -1,5 +1,8 @@
 //! Colour spaces. Only basic arithmetic is used, so the loops vectorise and every processor agrees.
 
+use crate::base::error::Result;
+use crate::base::memory::Buffer;
+use crate::base::parallel::{self, STRIDE};
 use crate::base::simd::vectorized;
 use crate::base::weight::Weight;
 
@@ -15,6 +18,17 @@ pub enum Space {
 }
 
 impl Space {
+    /// As [`Space::convert`], for large planes.
+    pub fn convert_in_parallel(self, planes: &mut [Buffer<f32>]) -> Result<()> {
+        let mut chunks: Vec<_> =
+            planes.iter_mut().map(|plane| plane.chunks_mut(STRIDE / 4)).collect();
+        let parts = std::iter::from_fn(|| chunks.iter_mut().map(Iterator::next).collect());
+        parallel::for_each(parts, |mut part: Vec<&mut [f32]>| {
+            self.convert(&mut part);
+            Ok(())
+        })
+    }
+
     /// Converts planes of grey levels in place: one of grey, or red, green and blue. A second or
     /// a fourth plane is alpha, and stays as it is.
     pub fn convert<W: Weight>(self, planes: &mut [impl std::ops::DerefMut<Target = [W]>]) {

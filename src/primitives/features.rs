@@ -1,12 +1,14 @@
 //! From stored samples to the values that distances are measured on: scaled, converted, smoothed.
 
 use super::color::Space;
+use super::range::grey_levels;
 use super::smooth::{Kernel, Plane};
 use crate::base::error::Result;
 use crate::base::image::{Image, Scale};
 use crate::base::memory::Buffer;
 use crate::base::parallel;
 use crate::base::shape::Block;
+use crate::base::simd::LANES;
 use crate::base::weight::Weight;
 use std::ops::Range;
 
@@ -75,7 +77,7 @@ impl<'a> Features<'a> {
 
         let smooth = |values| {
             let support = mask.as_ref().map(|mask| {
-                let mut support = Buffer::filled(mask.len() + crate::base::simd::LANES, W::zero())?;
+                let mut support = Buffer::filled(mask.len() + LANES, W::zero())?;
                 for (share, &included) in support.iter_mut().zip(mask.iter()) {
                     *share = if included != 0 { W::one() } else { W::zero() };
                 }
@@ -87,4 +89,16 @@ impl<'a> Features<'a> {
         };
         planes.into_iter().map(smooth).collect()
     }
+}
+
+/// All of an image's channels in grey levels, converted to `space` and not smoothed. Each is
+/// followed by [`LANES`] values of slack. Masked pixels are black.
+pub fn whole_planes(image: &Image, space: Space) -> Result<Vec<Buffer<f32>>> {
+    let (features, whole) = (Features::plain(image, grey_levels(image)?), image.shape.block());
+    let mut planes = parallel::map(0..image.channels, |channel| match whole.pixels() {
+        0 => Buffer::filled(LANES, 0.0),
+        _ => Ok(features.planes(whole, channel..channel + 1)?.remove(0)),
+    })?;
+    space.convert_in_parallel(&mut planes)?;
+    Ok(planes)
 }

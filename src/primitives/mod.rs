@@ -2,6 +2,9 @@
 
 pub mod color;
 pub mod features;
+pub mod kdtree;
+pub mod kmeans;
+pub mod median;
 pub mod range;
 pub mod smooth;
 pub mod sort;

@@ -115,6 +115,18 @@ pub enum Stage<'a> {
     Intersection(&'a [&'a [i32]]),
 }
 
+impl Stage<'_> {
+    pub fn criteria<'a>(self, ks: &[f64], options: &Options<'a>) -> Vec<Criterion<'a>> {
+        let Options { tau, min_size, .. } = *options;
+        let each_k = |min_size| ks.iter().map(move |&k| Criterion::new(k, tau.into(), min_size));
+        match self {
+            Self::Only => each_k(min_size).collect(),
+            Self::Plane(_) => each_k(0).collect(),
+            Self::Intersection(_) => vec![Criterion::new(0.0, Rule::Paper, min_size)],
+        }
+    }
+}
+
 /// Checked options, applied to an image or to a window of one.
 pub struct Plan<'a> {
     grid: Grid<'a>,
@@ -166,21 +178,11 @@ impl<'a> Plan<'a> {
     }
 
     /// How far smoothing reaches along z, y and x.
+    #[cfg(feature = "python")]
     pub fn halo(&self) -> [usize; 3] {
         let mut halo = [0; 3];
         self.grid.features.kernels.iter().for_each(|kernel| halo[kernel.axis] = kernel.radius());
         halo
-    }
-
-    pub fn criteria(&self, stage: Stage) -> Vec<Criterion<'a>> {
-        let Options { tau, min_size, .. } = *self.options;
-        let each_k =
-            |min_size| self.ks.iter().map(move |&k| Criterion::new(k, tau.into(), min_size));
-        match stage {
-            Stage::Only => each_k(min_size).collect(),
-            Stage::Plane(_) => each_k(0).collect(),
-            Stage::Intersection(_) => vec![Criterion::new(0.0, Rule::Paper, min_size)],
-        }
     }
 
     /// Segments a block as far as it can be, under each of the stage's criteria.
@@ -199,7 +201,7 @@ impl<'a> Plan<'a> {
             }
         };
         let tile = self.options.tile_pixels.unwrap_or_else(|| tile_pixels(&grid, block, sharers));
-        segment_block(&grid, block, &self.criteria(stage), tile, labels)
+        segment_block(&grid, block, &stage.criteria(self.ks, self.options), tile, labels)
     }
 }
 

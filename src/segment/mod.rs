@@ -3,3 +3,4 @@
 pub mod compat;
 pub mod graph;
 pub mod grid;
+pub mod points;

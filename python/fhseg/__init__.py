@@ -1,0 +1,42 @@
+"""Exact, parallel graph-based image segmentation.
+
+Labels are ``int32``, numbered from 1 in the order of each region's first pixel. 0 means masked.
+"""
+
+import importlib
+from types import ModuleType
+
+from . import compat, metrics
+from ._core import version as __version__
+from ._paint import colorize, mean_image, overlay
+from ._pipelines import commute_time, kmeans_merge, mean_shift, multilevel_ncut
+from ._regions import adjacency, merge_regions, region_stats, remove_slivers
+from ._segment import segment, segment_graph, segment_knn, segment_points
+
+__all__ = [
+    "__version__",
+    "adjacency",
+    "colorize",
+    "commute_time",
+    "compat",
+    "kmeans_merge",
+    "mean_image",
+    "mean_shift",
+    "merge_regions",
+    "metrics",
+    "multilevel_ncut",
+    "overlay",
+    "region_stats",
+    "remove_slivers",
+    "segment",
+    "segment_graph",
+    "segment_knn",
+    "segment_points",
+]
+
+
+def __getattr__(name: str) -> ModuleType:
+    # dask is optional and slow to import, so `fhseg.dask` loads on first use.
+    if name == "dask":
+        return importlib.import_module(".dask", __name__)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,182 @@
+"""Turns whatever a caller hands over into flat arrays that Rust can borrow."""
+
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from . import _core
+from ._options import integer, optional_number, thread_count
+
+ChannelAxis: TypeAlias = int | Literal["auto"] | None
+Labels: TypeAlias = NDArray[np.int32]
+
+_MOST_COLOUR_CHANNELS = 4
+
+
+class Picture(NamedTuple):
+    samples: NDArray[Any]
+    shape: tuple[int, ...]
+    channels: int
+    strides: tuple[int, ...]
+    mask: NDArray[np.uint8] | None
+    data_range: float | None
+    channel_axis: int | None
+
+
+def as_numbers(name: str, value: object, kinds: str = "biuf") -> NDArray[Any]:
+    """An array of real numbers, or of the given dtype kinds. It is not copied if it is one."""
+    try:
+        array = np.asarray(value)
+    except ValueError as error:
+        raise ValueError(f"{name} is not a rectangular array: {error}") from None
+    if array.dtype.kind not in kinds:
+        wanted = "real numbers" if "f" in kinds else "integers"
+        found = repr(value) if array.ndim == 0 else f"an array of {array.dtype}"
+        raise TypeError(f"{name} must be an array of {wanted}, not {found}")
+    return array
+
+
+def flat(array: NDArray[Any], dtype: DTypeLike | None = None) -> NDArray[Any]:
+    """The values in C order, aligned and in native byte order."""
+    array = np.ascontiguousarray(array, array.dtype.newbyteorder("=") if dtype is None else dtype)
+    return (array if array.flags.aligned else array.copy()).reshape(-1)
+
+
+def pixel_values(image: Any) -> NDArray[Any]:
+    """An image's values. A Pillow image gives its colours, however it stores them."""
+    if hasattr(image, "getbands") and image.mode in ("P", "PA", "CMYK", "YCbCr", "HSV", "LAB"):
+        image = image.convert("RGBA" if image.has_transparency_data else "RGB")
+    return as_numbers("image", image)
+
+
+def find_channel_axis(shape: tuple[int, ...], channel_axis: ChannelAxis) -> int | None:
+    """The axis that holds the channels. Two or three others must remain."""
+    ndim = len(shape)
+    if isinstance(channel_axis, str) and channel_axis == "auto":
+        if ndim == 2 or (ndim == 3 and shape[-1] <= _MOST_COLOUR_CHANNELS):
+            return None if ndim == 2 else 2
+        raise ValueError(
+            f"image of shape {shape} is not a grey or colour picture: name its channels with "
+            "channel_axis=0 or -1, or pass channel_axis=None for a volume. "
+            "A batch goes one picture at a time."
+        )
+    axis = None if channel_axis is None else integer("channel_axis", channel_axis)
+    if ndim - (axis is not None) not in (2, 3):
+        raise ValueError(
+            f"image of shape {shape} with channel_axis={axis} must have 2 or 3 spatial axes"
+        )
+    if axis is not None and not -ndim <= axis < ndim:
+        raise ValueError(f"channel_axis={axis} is out of range for an image of shape {shape}")
+    return None if axis is None else axis % ndim
+
+
+def channels_last(array: Any, axis: int | None) -> Any:
+    """A view of a NumPy or dask array with a last axis of channels."""
+    if axis is None:
+        return array[..., np.newaxis]
+    return array if axis == array.ndim - 1 else np.moveaxis(array, axis, -1)
+
+
+def check_mask(mask: Any, shape: tuple[int, ...]) -> None:
+    if mask.dtype != np.bool_:
+        raise TypeError(f"mask must be boolean, not {mask.dtype}: pass mask != 0")
+    if mask.shape != shape:
+        raise ValueError(f"mask has shape {mask.shape}, but the image's spatial shape is {shape}")
+
+
+def _included(image: Any, axis: int | None, mask: Any, shape: tuple[int, ...]) -> Any:
+    """Which pixels count, by `mask` and by a masked array's own. None means all."""
+    if mask is not None:
+        mask = mask.filled(False) if hasattr(mask, "filled") else np.asarray(mask)
+        check_mask(mask, shape)
+    # Asking for the attribute spares importing numpy.ma.
+    if isinstance(image, np.ndarray) and np.ndim(hidden := getattr(image, "mask", False)):
+        own = ~channels_last(hidden, axis).any(axis=-1)
+        return own if mask is None else own & mask
+    return mask
+
+
+def as_picture(
+    image: ArrayLike,
+    channel_axis: ChannelAxis,
+    mask: ArrayLike | None = None,
+    data_range: float | None = None,
+) -> Picture:
+    array = pixel_values(image)
+    axis = find_channel_axis(array.shape, channel_axis)
+    array = channels_last(array, axis)
+    shape = array.shape[:-1]
+    _core.check_size(shape)
+    data_range = optional_number("data_range", data_range)
+    if array.dtype.kind == "b":
+        # Any non-zero byte is true, and Pillow writes 255.
+        array = np.minimum(array.view(np.uint8), 1)
+        data_range = 1.0 if data_range is None else data_range
+    elif array.dtype.kind == "f" and array.itemsize not in (4, 8):
+        array = array.astype(np.float32 if array.itemsize < 4 else np.float64)
+
+    # A transposed array is read in place.
+    order = sorted(range(array.ndim), key=lambda axis: -abs(array.strides[axis]))
+    strides, step = [0] * array.ndim, 1
+    for inner in reversed(order):
+        strides[inner], step = step, step * array.shape[inner]
+    included = _included(image, axis, mask, shape)
+    return Picture(
+        flat(array.transpose(order)),
+        shape,
+        array.shape[-1],
+        tuple(strides),
+        None if included is None else flat(included).view(np.uint8),
+        data_range,
+        axis,
+    )
+
+
+def as_labels(labels: ArrayLike, name: str = "labels") -> NDArray[Any]:
+    """Integer labels. Those under a masked array's mask become 0."""
+    array = as_numbers(name, labels.filled(0) if hasattr(labels, "filled") else labels, "biu")
+    return array.astype(np.uint8) if array.dtype.kind == "b" else array
+
+
+def as_regions(labels: NDArray[Any], threads: int | None) -> _core.Regions:
+    if labels.ndim not in (2, 3):
+        raise ValueError(f"labels must be a 2-D or 3-D array, not one of shape {labels.shape}")
+    _core.check_size(labels.shape)
+    return _core.Regions(flat(labels), labels.shape, thread_count(threads))
+
+
+def labelled_picture(
+    labels: ArrayLike,
+    image: ArrayLike,
+    channel_axis: ChannelAxis,
+    data_range: float | None = None,
+    mask: ArrayLike | None = None,
+) -> tuple[NDArray[Any], Picture]:
+    """Labels that are 0 wherever the image is masked, and the image that they lie on."""
+    labels = as_labels(labels)
+    if not isinstance(image, np.ndarray):
+        image = pixel_values(image)
+    picture = as_picture(image, labelled_axis(labels, image, channel_axis), mask, data_range)
+    if picture.shape != labels.shape:
+        raise ValueError(f"labels has shape {labels.shape} but image has {picture.shape}")
+    if picture.mask is not None:
+        labels = np.where(picture.mask.reshape(labels.shape), labels, 0)
+    return labels, picture._replace(mask=None)
+
+
+def labelled_axis(
+    labels: NDArray[Any], image: NDArray[Any], channel_axis: ChannelAxis
+) -> int | None:
+    """As `find_channel_axis`, where the labels' shape tells which axes are spatial."""
+    if channel_axis != "auto":
+        return find_channel_axis(image.shape, channel_axis)
+    if image.shape == labels.shape:
+        return None
+    may_be_first = image.shape[1:] == labels.shape and image.shape[-1] > _MOST_COLOUR_CHANNELS
+    if image.shape[:-1] == labels.shape and not may_be_first:
+        return labels.ndim
+    raise ValueError(
+        f"labels has shape {labels.shape} but image has {image.shape}: they must match, "
+        "apart from a last axis of channels or one that channel_axis names"
+    )

@@ -1,0 +1,1 @@
+"""The recipes that solve eigenproblems over pre-segments. Importing them loads SciPy."""

@@ -1,0 +1,88 @@
+"""What the spectral recipes share: region graphs, their eigenvectors and their components."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+import scipy.linalg
+import scipy.sparse
+from numpy.typing import NDArray
+from scipy.sparse.csgraph import connected_components
+from scipy.sparse.linalg import LinearOperator, eigsh, splu
+
+from .. import _core
+
+Floats: TypeAlias = NDArray[np.float64]
+Integers: TypeAlias = NDArray[np.integer[Any]]
+Sparse: TypeAlias = Any
+
+# Up to this many nodes a dense solver is the faster one. Its time is cubic.
+_MOST_DENSE = 400
+
+
+def neighbours(regions: _core.Regions) -> tuple[Integers, Floats]:
+    """The pairs of adjacent regions, numbered from 0, and their borders' lengths."""
+    table = regions.adjacency().reshape(-1, 3)
+    return np.searchsorted(regions.labels(), table[:, :2]), table[:, 2].astype(np.float64)
+
+
+def symmetric(pairs: Integers, values: Floats, size: int) -> Sparse:
+    """The matrix with each value at its pair and, off the diagonal, at the mirrored pair."""
+    upper = scipy.sparse.coo_array((values, tuple(pairs.T)), shape=(size, size))
+    return (upper + scipy.sparse.triu(upper, 1).T).tocsr()
+
+
+def slowest_modes(similarity: Sparse, masses: Floats, count: int) -> tuple[Floats, Floats]:
+    """The `count` smallest solutions of ``L y = value * masses * y``, with ``y' masses y = 1``.
+
+    ``L`` is the graph's Laplacian.
+    """
+    scaling = scipy.sparse.diags_array(masses**-0.5)
+    matrix = scaling @ (scipy.sparse.diags_array(similarity.sum(axis=1)) - similarity) @ scaling
+    size = len(masses)
+    if size <= max(_MOST_DENSE, 4 * count):
+        values, vectors = scipy.linalg.eigh(matrix.toarray(), subset_by_index=(0, count - 1))
+    else:
+        # The wanted values crowd near 0, where plain Lanczos does not converge.
+        shift = 1e-9 * matrix.diagonal().mean()
+        factors = splu(
+            (matrix + shift * scipy.sparse.eye_array(size)).tocsc(),
+            permc_spec="MMD_AT_PLUS_A",
+            diag_pivot_thresh=0,
+            options={"SymmetricMode": True},
+        )
+        inverse = LinearOperator(matrix.shape, factors.solve, dtype=np.float64)
+        start = np.random.default_rng(0).random(size)
+        values, vectors = eigsh(matrix, count, sigma=-shift, OPinv=inverse, v0=start, tol=1e-9)
+    order = np.argsort(values)
+    return values[order], scaling @ vectors[:, order]
+
+
+def classify_each_part(
+    similarity: Sparse,
+    sizes: Floats,
+    n_classes: int,
+    classify: Callable[[Sparse, Floats, int], Integers],
+) -> Integers:
+    """Classes for a graph that a mask may have cut into parts.
+
+    Each part would use up an eigenvector merely to stand apart. So each is classified alone, with
+    a share of the classes that follows its size.
+    """
+    if n_classes >= len(sizes):
+        return np.arange(len(sizes))
+    _, parts = connected_components(similarity, directed=False)
+    shares = np.rint(n_classes * np.bincount(parts, sizes) / sizes.sum()).astype(int)
+    classes = parts.astype(np.int64) * n_classes
+    for part in np.flatnonzero(shares > 1):
+        members = np.flatnonzero(parts == part)
+        share = min(shares[part], len(members))
+        classes[members] += classify(similarity[members][:, members], sizes[members], share)
+    return classes
+
+
+def connected_groups(pairs: Integers, classes: Integers) -> NDArray[np.uint32]:
+    """Splits each class into its connected groups of regions."""
+    linked = pairs[classes[pairs[:, 0]] == classes[pairs[:, 1]]]
+    graph = symmetric(linked, np.ones(len(linked)), len(classes))
+    return np.asarray(connected_components(graph, directed=False)[1], np.uint32)

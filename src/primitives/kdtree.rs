@@ -1,0 +1,341 @@
+//! Exact nearest neighbours in any number of dimensions, with ties broken by index.
+//!
+//! The points are ordered as in a k-d tree, and cut into leaves. Above those stand levels of
+//! bounding boxes, [`FAN`] to a node, so that one step of a search is a few vector instructions.
+//! (kiddo, the usual crate, fixes the dimension at compile time.)
+
+use crate::base::error::Result;
+use crate::base::memory::{self, Buffer};
+use crate::base::parallel;
+use crate::base::simd::{LANES, Vector, floats, load, store};
+use crate::base::weight::Weight;
+use fearless_simd::{mask32x16, prelude::*, u32x16};
+
+const LEAF: usize = 32;
+const FAN: usize = 16;
+
+pub struct KdTree<W> {
+    dims: usize,
+    len: usize,
+    /// The points' indices in tree order, padded to whole leaves.
+    indices: Vec<u32>,
+    /// By leaf, then axis, then point. Padding lies at infinity.
+    coordinates: Buffer<W>,
+    /// The leaves' boxes come first; the last level has one node.
+    levels: Vec<Boxes<W>>,
+}
+
+struct Boxes<W> {
+    /// By node, then axis: the children's lows, then their highs.
+    bounds: Vec<W>,
+    /// The lowest index in each box.
+    lowest: Vec<u32>,
+}
+
+impl<W: Weight> KdTree<W> {
+    /// `points` has `dims` finite values per point, and at least one point.
+    pub fn new(points: &[W], dims: usize) -> Result<Self> {
+        let len = points.len() / dims;
+        let mut order = memory::collect((0..len as u32).map(|index| (0, index)))?;
+        arrange(points, dims, &mut order)?;
+        let mut indices = memory::collect(order.into_iter().map(|(_, index)| index))?;
+        let leaves = len.div_ceil(LEAF);
+        let mut coordinates = Buffer::filled(leaves * dims * LEAF, W::infinity())?;
+        let mut boxes = Boxes::new(leaves, dims)?;
+        for (leaf, (members, block)) in
+            indices.chunks(LEAF).zip(coordinates.chunks_mut(dims * LEAF)).enumerate()
+        {
+            parallel::check()?;
+            for (axis, row) in block.chunks_mut(LEAF).enumerate() {
+                row.iter_mut()
+                    .zip(members)
+                    .for_each(|(x, &i)| *x = points[i as usize * dims + axis]);
+                boxes.set(leaf, dims, axis, &row[..members.len()], &row[..members.len()]);
+            }
+            boxes.lowest[leaf] = members.iter().copied().fold(u32::MAX, u32::min);
+        }
+        indices.resize(leaves * LEAF, u32::MAX);
+        let mut levels = Vec::new();
+        while boxes.lowest.len() > FAN {
+            let parents = boxes.parents(dims)?;
+            levels.push(std::mem::replace(&mut boxes, parents));
+        }
+        levels.push(boxes);
+        Ok(Self { dims, len, indices, coordinates, levels })
+    }
+
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// The index of the point at a place in tree order. Searching in that order is cache-friendly.
+    pub fn index(&self, place: usize) -> u32 {
+        self.indices[place]
+    }
+
+    /// Fills `found` with the neighbours of the point at `place`, itself excepted.
+    #[inline(always)]
+    pub fn search<S: Simd>(&self, simd: S, place: usize, found: &mut Found<W>) {
+        let own_leaf = place / LEAF;
+        let block = &self.coordinates[own_leaf * self.dims * LEAF..][..self.dims * LEAF];
+        found.restart(block.iter().skip(place % LEAF).step_by(LEAF).copied());
+        self.scan(simd, own_leaf, !(1 << (place % LEAF)), found);
+        found.shrink(simd);
+        found.pending.push((W::zero(), self.levels.len(), 0));
+        while let Some((distance, level, item)) = found.pending.pop() {
+            let is_hopeless = |lowest: u32| distance == found.bound && lowest > found.last_index;
+            if distance > found.bound
+                || self.levels.get(level).is_some_and(|l| is_hopeless(l.lowest[item]))
+            {
+                continue;
+            }
+            if level > 0 {
+                self.descend(simd, level - 1, item, found);
+            } else if item != own_leaf {
+                self.scan(simd, item, !0, found);
+                if found.count >= found.wanted.saturating_add(found.wanted.max(LANES)) {
+                    found.shrink(simd);
+                }
+            }
+        }
+        found.shrink(simd);
+    }
+
+    /// Queues the children of a node that are near enough.
+    #[inline(always)]
+    fn descend<S: Simd>(&self, simd: S, level: usize, node: usize, found: &mut Found<W>) {
+        let bounds =
+            &self.levels[level].bounds[node * self.dims * 2 * FAN..][..self.dims * 2 * FAN];
+        let zero = Vector::<W, S>::splat(simd, W::zero());
+        let (mut distances, mut near) = ([W::zero(); FAN], 0);
+        for lane in (0..FAN).step_by(Vector::<W, S>::LEN) {
+            let mut sum = zero;
+            for (bounds, &x) in bounds.as_chunks::<{ 2 * FAN }>().0.iter().zip(&found.query) {
+                let (low, high) = (floats(simd, bounds, lane), floats(simd, bounds, FAN + lane));
+                let gap = (low - x).max(-(high - x)).max(zero);
+                sum += gap * gap;
+            }
+            store(sum, &mut distances, lane);
+            near |= sum.simd_le(found.bound).to_bitmask() << lane;
+        }
+        // The nearest child goes on top, and among equals the one with the lowest indices.
+        let mut nearest = found.pending.len();
+        while near != 0 {
+            let child = near.ilog2() as usize;
+            near ^= 1 << child;
+            found.pending.push((distances[child], level, node * FAN + child));
+            let is_nearer = distances[child] <= found.pending[nearest].0;
+            nearest = std::hint::select_unpredictable(is_nearer, found.pending.len() - 1, nearest);
+        }
+        if nearest < found.pending.len() {
+            let top = found.pending.len() - 1;
+            found.pending.swap(nearest, top);
+        }
+    }
+
+    /// Collects those of a leaf's `eligible` points that are within the bound.
+    #[inline(always)]
+    fn scan<S: Simd>(&self, simd: S, leaf: usize, eligible: u64, found: &mut Found<W>) {
+        let block = &self.coordinates[leaf * self.dims * LEAF..][..self.dims * LEAF];
+        found.make_room();
+        let (len, mut near, mut count) = (Vector::<W, S>::LEN, 0, found.count);
+        for lane in (0..LEAF).step_by(2 * len) {
+            let mut sums = [Vector::<W, S>::splat(simd, W::zero()); 2];
+            for (row, &x) in block.as_chunks::<LEAF>().0.iter().zip(&found.query) {
+                let (first, second) =
+                    (floats(simd, row, lane) - x, floats(simd, row, lane + len) - x);
+                sums = [sums[0] + first * first, sums[1] + second * second];
+            }
+            for (sum, lane) in [(sums[0], lane), (sums[1], lane + len)] {
+                let bits = sum.simd_le(found.bound).to_bitmask() & (eligible >> lane);
+                store(
+                    sum.compress(SimdMask::from_bitmask(simd, bits)),
+                    &mut found.distances,
+                    count,
+                );
+                count += bits.count_ones() as usize;
+                near |= bits << lane;
+            }
+        }
+        for lane in (0..LEAF).step_by(LANES) {
+            let indices: u32x16<S> = load(simd, &self.indices, leaf * LEAF + lane);
+            let bits = near >> lane & 0xffff;
+            store(
+                indices.compress(mask32x16::from_bitmask(simd, bits)),
+                &mut found.indices,
+                found.count,
+            );
+            found.count += bits.count_ones() as usize;
+        }
+    }
+}
+
+impl<W: Weight> Boxes<W> {
+    /// Boxes that hold nothing, and so are infinitely far from everything.
+    fn new(count: usize, dims: usize) -> Result<Self> {
+        let empty =
+            |at: usize| if at % (2 * FAN) < FAN { W::infinity() } else { W::neg_infinity() };
+        let bounds = memory::collect((0..count.div_ceil(FAN) * dims * 2 * FAN).map(empty))?;
+        Ok(Self { bounds, lowest: memory::zeroed(count)? })
+    }
+
+    fn set(&mut self, item: usize, dims: usize, axis: usize, lows: &[W], highs: &[W]) {
+        let at = (item / FAN * dims + axis) * 2 * FAN + item % FAN;
+        self.bounds[at] = lows.iter().copied().fold(W::infinity(), W::lesser);
+        self.bounds[at + FAN] = highs.iter().copied().fold(W::neg_infinity(), W::greater);
+    }
+
+    fn parents(&self, dims: usize) -> Result<Self> {
+        let mut parents = Self::new(self.lowest.len().div_ceil(FAN), dims)?;
+        for (node, (bounds, lowest)) in
+            self.bounds.chunks(dims * 2 * FAN).zip(self.lowest.chunks(FAN)).enumerate()
+        {
+            for (axis, bounds) in bounds.chunks(2 * FAN).enumerate() {
+                parents.set(node, dims, axis, &bounds[..FAN], &bounds[FAN..]);
+            }
+            parents.lowest[node] = lowest.iter().copied().fold(u32::MAX, u32::min);
+        }
+        Ok(parents)
+    }
+}
+
+/// Puts `(scratch, index)` pairs in tree order. Cuts fall at powers of two of leaves, so that every
+/// node of boxes is a cell of the k-d tree. Equal points end up in the order of their indices.
+fn arrange<W: Weight>(points: &[W], dims: usize, order: &mut [(u32, u32)]) -> Result<()> {
+    const SAMPLES: usize = 32;
+    if order.len() <= LEAF {
+        return Ok(());
+    }
+    let coordinate = |index: u32, axis: usize| points[index as usize * dims + axis];
+    let extent = |axis: usize| {
+        let sample = order.iter().step_by(order.len() / SAMPLES).map(|&(_, i)| coordinate(i, axis));
+        let (low, high) = sample
+            .fold((W::infinity(), W::neg_infinity()), |(l, h), x| (x.lesser(l), x.greater(h)));
+        (low, high - low, axis)
+    };
+    let (low, extent, axis) =
+        (1..dims).map(extent).fold(extent(0), |a, b| if b.1 > a.1 { b } else { a });
+    // Only speed depends on the order, so the coordinate may be rounded to an integer.
+    let scale = f64::from(1 << 29) / extent.widen().max(f64::MIN_POSITIVE * 1e10);
+    for (key, index) in order.iter_mut() {
+        *key = ((coordinate(*index, axis) - low).widen() * scale + f64::from(1 << 30)) as u32;
+    }
+    let middle = order.len().div_ceil(LEAF).next_power_of_two() / 2 * LEAF;
+    order.select_nth_unstable_by_key(middle, |&(key, index)| {
+        u64::from(key) << 32 | u64::from(index)
+    });
+    let (left, right) = order.split_at_mut(middle);
+    if middle >= 4096 {
+        return parallel::for_each([left, right], |half| arrange(points, dims, half));
+    }
+    arrange(points, dims, left)?;
+    arrange(points, dims, right)
+}
+
+/// The state and result of one search at a time. Distances are squared.
+pub struct Found<W> {
+    wanted: usize,
+    reach: W,
+    query: Vec<W>,
+    /// No neighbour lies beyond this distance, nor at it with an index above `last_index`.
+    bound: W,
+    last_index: u32,
+    distances: Vec<W>,
+    indices: Vec<u32>,
+    count: usize,
+    /// Boxes yet to visit, as `(distance, level, item)`.
+    pending: Vec<(W, usize, usize)>,
+    pairs: Vec<(u64, u32)>,
+}
+
+impl<W: Weight> Found<W> {
+    /// For the `wanted` nearest points, at least one, within the squared distance `reach`.
+    pub fn new(wanted: usize, reach: W) -> Self {
+        Self {
+            wanted,
+            reach: reach.lesser(W::max_value()),
+            query: Vec::new(),
+            bound: reach,
+            last_index: u32::MAX,
+            distances: Vec::new(),
+            indices: Vec::new(),
+            count: 0,
+            pending: Vec::new(),
+            pairs: Vec::new(),
+        }
+    }
+
+    /// The neighbours' indices and squared distances, in no particular order.
+    pub fn neighbours(&self) -> impl ExactSizeIterator<Item = (u32, W)> {
+        self.indices[..self.count].iter().copied().zip(self.distances.iter().copied())
+    }
+
+    #[inline(always)]
+    fn restart(&mut self, query: impl Iterator<Item = W>) {
+        self.query.clear();
+        self.query.extend(query);
+        (self.bound, self.last_index, self.count) = (self.reach, u32::MAX, 0);
+    }
+
+    #[inline(always)]
+    fn make_room(&mut self) {
+        let room = self.count + LEAF + LANES;
+        if self.indices.len() < room {
+            self.indices.resize(2 * room, 0);
+            self.distances.resize(2 * room, W::zero());
+        }
+    }
+
+    /// Keeps the wanted number of candidates, and tightens the bound to the last of them.
+    #[inline(always)]
+    fn shrink<S: Simd>(&mut self, simd: S) {
+        const MOST_TO_RANK: usize = 64;
+        if self.count <= self.wanted {
+            return;
+        }
+        if self.count <= MOST_TO_RANK {
+            self.drop_outranked(simd);
+        }
+        if self.count > self.wanted {
+            self.select();
+        }
+    }
+
+    /// Drops the candidates that enough others beat. Counting those takes no branch.
+    #[inline(always)]
+    fn drop_outranked<S: Simd>(&mut self, simd: S) {
+        let (distances, indices, count) =
+            (&mut self.distances[..], &mut self.indices[..], self.count);
+        distances[count..count + LANES].fill(W::infinity());
+        let zero = Vector::<W, S>::splat(simd, W::zero());
+        let mut farthest = zero;
+        for start in (0..count).step_by(Vector::<W, S>::LEN) {
+            let (own, mut beaten_by) = (floats(simd, distances, start), zero);
+            for &other in &distances[..count] {
+                beaten_by = own.simd_gt(other).select(beaten_by + W::one(), beaten_by);
+            }
+            farthest =
+                beaten_by.simd_lt(W::count(self.wanted as u64)).select(farthest.max(own), farthest);
+        }
+        let bound = farthest.as_slice().iter().copied().fold(W::zero(), W::greater);
+        let mut kept = 0;
+        for candidate in 0..count {
+            (distances[kept], indices[kept]) = (distances[candidate], indices[candidate]);
+            kept += usize::from(distances[candidate] <= bound);
+        }
+        (self.count, self.bound, self.last_index) = (kept, bound, u32::MAX);
+    }
+
+    /// The general way, which also settles ties.
+    fn select(&mut self) {
+        let mut pairs = std::mem::take(&mut self.pairs);
+        pairs.clear();
+        pairs.extend(self.neighbours().map(|(index, distance)| (distance.order(), index)));
+        let (_, &mut (bound, last_index), _) = pairs.select_nth_unstable(self.wanted - 1);
+        for (slot, &(distance, index)) in pairs[..self.wanted].iter().enumerate() {
+            (self.distances[slot], self.indices[slot]) = (W::from_order(distance), index);
+        }
+        (self.count, self.bound, self.last_index) = (self.wanted, W::from_order(bound), last_index);
+        self.pairs = pairs;
+    }
+}

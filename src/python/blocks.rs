@@ -1,0 +1,161 @@
+//! Bindings for segmenting a raster block by block, with the pieces passing through Python.
+
+use super::arrays::{Array, Picture, effort};
+use super::runner::run;
+use super::segment::GridOptions;
+use crate::base::error::{Result, ensure};
+use crate::base::image::Scale;
+use crate::base::labels::check_size;
+use crate::base::memory::{self, Buffer};
+use crate::base::shape::Block;
+use crate::base::weight::Weight;
+use crate::fh::combine::{Combination, combine};
+use crate::fh::piece::{Ledger, Link, Piece};
+use crate::graph::buckets::Buckets;
+use crate::primitives::features::Features;
+use crate::primitives::range::Extremes;
+use crate::segment::grid::{Plan, Stage};
+use bytemuck::Pod;
+use numpy::{IntoPyArray, PyReadonlyArray1};
+use pyo3::prelude::*;
+
+/// `fhseg.dask._kernels.Box`: where a block starts and ends along z, y and x.
+#[derive(FromPyObject, Clone, Copy)]
+pub struct Corners([usize; 3], [usize; 3]);
+
+impl From<Corners> for Block {
+    fn from(Corners(start, end): Corners) -> Self {
+        Self { start, end }
+    }
+}
+
+/// A plane's channel, the planes' labels over the window, or neither for the only graph.
+#[derive(FromPyObject)]
+pub enum StageName<'py> {
+    Plane(usize),
+    Intersection(Vec<PyReadonlyArray1<'py, i32>>),
+}
+
+fn with_stage<R>(name: &Option<StageName>, work: impl FnOnce(Stage) -> PyResult<R>) -> PyResult<R> {
+    match name {
+        None => work(Stage::Only),
+        Some(StageName::Plane(channel)) => work(Stage::Plane(*channel)),
+        Some(StageName::Intersection(planes)) => {
+            let planes = planes.iter().map(|plane| Ok(plane.as_slice()?));
+            work(Stage::Intersection(&planes.collect::<PyResult<Vec<_>>>()?))
+        }
+    }
+}
+
+/// A piece as the bytes of its nodes, links and pins; its number of nodes; the first pixels of the
+/// finished regions; and the number of each pixel or given node.
+type Outcome<'py> = ([Array<'py, u8>; 3], usize, Array<'py, u64>, Array<'py, i32>);
+
+fn outcome(
+    py: Python<'_>,
+    piece: Piece<f32>,
+    ledger: Ledger,
+    numbers: Vec<i32>,
+) -> PyResult<Outcome<'_>> {
+    fn bytes<T: Pod>(items: &[T]) -> Result<Vec<u8>> {
+        memory::collect(bytemuck::cast_slice::<T, u8>(items).iter().copied())
+    }
+    let parts = [bytes(&piece.nodes)?, bytes(&piece.links.entries)?, bytes(&piece.pins)?];
+    Ok((
+        parts.map(|part| part.into_pyarray(py)),
+        ledger.nodes,
+        ledger.finished.into_pyarray(py),
+        numbers.into_pyarray(py),
+    ))
+}
+
+fn piece([nodes, links, pins]: [&[u8]; 3]) -> Result<Piece<f32>> {
+    let links: &[Link<f32>] = bytemuck::cast_slice(links);
+    Ok(Piece {
+        nodes: Buffer::collect(bytemuck::cast_slice(nodes).iter().copied())?,
+        links: Buckets::from_fn(
+            0..links.len(),
+            |index| links[index].weight.key(),
+            |index| links[index],
+        )?,
+        pins: bytemuck::cast_slice(pins).to_vec(),
+    })
+}
+
+/// The lowest and highest unmasked value of a block that starts at `origin`.
+#[pyfunction]
+pub fn extremes(py: Python<'_>, picture: Picture, origin: [usize; 3]) -> PyResult<(f64, f64)> {
+    let image = picture.image()?;
+    let extremes = run(py, Some(1), effort(&image, 0.0) / 10, || Extremes::of(&image, origin))?;
+    Ok((extremes.low, extremes.high))
+}
+
+/// Checks the options on an empty picture of the right kind. Returns the number of planes that are
+/// segmented alone, and how far smoothing reaches along z, y and x.
+#[pyfunction]
+pub fn plan_blocks(picture: Picture, options: GridOptions) -> PyResult<(usize, [usize; 3])> {
+    let image = picture.image()?;
+    options.with(|settings| {
+        let plan = Plan::new(
+            Features::plain(&image, Scale::NONE),
+            image.shape.block(),
+            &options.ks,
+            settings,
+        )?;
+        Ok((plan.planes(), plan.halo()))
+    })
+}
+
+/// Contracts `block`. The picture covers `window`, which holds the block, its seams and their halo.
+#[pyfunction]
+pub fn contract_block<'py>(
+    py: Python<'py>,
+    picture: Picture,
+    boxes: [Corners; 3],
+    extremes: (f64, f64),
+    options: GridOptions,
+    stage: Option<StageName>,
+    threads: Option<usize>,
+) -> PyResult<Outcome<'py>> {
+    let (image, [block, window, whole]) = (picture.image()?, boxes.map(Block::from));
+    let (low, high) = extremes;
+    let contract = |settings: &crate::Options, stage: Stage| {
+        ensure!(image.shape.dims == window.dims(), "the picture does not cover its window");
+        check_size(image.shape)?;
+        let features =
+            Features { window, ..Features::plain(&image, Extremes { low, high }.scale(&image)?) };
+        let plan = Plan::new(features, whole, &options.ks, settings)?;
+        let mut numbers = memory::zeroed(block.pixels())?;
+        Ok((plan.run(stage, block, vec![&mut numbers])?.remove(0), numbers))
+    };
+    let effort = effort(&image, options.sigma);
+    let ((piece, ledger), numbers) = options.with(|settings| {
+        with_stage(&stage, |stage| run(py, threads, effort, || contract(settings, stage)))
+    })?;
+    outcome(py, piece, ledger, numbers)
+}
+
+/// Combines the pieces of the blocks that fill `block`.
+#[pyfunction]
+pub fn combine_pieces<'py>(
+    py: Python<'py>,
+    pieces: Vec<[PyReadonlyArray1<u8>; 3]>,
+    boxes: [Corners; 2],
+    options: GridOptions,
+    stage: Option<StageName>,
+    threads: Option<usize>,
+) -> PyResult<Outcome<'py>> {
+    let [block, whole] = boxes.map(Block::from);
+    let bytes = pieces.iter().map(|[a, b, c]| Ok([a.as_slice()?, b.as_slice()?, c.as_slice()?]));
+    let bytes = bytes.collect::<PyResult<Vec<_>>>()?;
+    let effort = bytes.iter().map(|[_, links, _]| links.len() / size_of::<Link<f32>>()).sum();
+    let Combination { piece, ledger, numbers } = options.with(|settings| {
+        with_stage(&stage, |stage| {
+            let criterion = stage.criteria(&options.ks, settings).remove(0);
+            run(py, threads, effort, || {
+                combine(crate::base::parallel::map(bytes, piece)?, block, whole, &criterion)
+            })
+        })
+    })?;
+    outcome(py, piece, ledger, memory::collect(numbers.iter().map(|&number| number as i32))?)
+}

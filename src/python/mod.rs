@@ -1,0 +1,46 @@
+//! The extension module `fhseg._core`: conversions and one runner, and no algorithms.
+//!
+//! Arrays cross as flat ones, with their shapes beside them. A flat array has only one order, so a
+//! transposed one cannot be misread.
+
+mod arrays;
+mod blocks;
+mod pipelines;
+mod regions;
+mod runner;
+mod segment;
+mod tau;
+
+use crate::Error;
+use pyo3::exceptions::{PyKeyboardInterrupt, PyMemoryError, PyValueError};
+use pyo3::prelude::*;
+
+impl From<Error> for PyErr {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Invalid(message) | Error::TooLarge(message) => PyValueError::new_err(message),
+            Error::OutOfMemory { .. } => PyMemoryError::new_err(error.to_string()),
+            Error::Cancelled => PyKeyboardInterrupt::new_err(()),
+        }
+    }
+}
+
+#[pymodule]
+mod _core {
+    #[pymodule_export]
+    #[allow(non_upper_case_globals)]
+    const version: &str = env!("CARGO_PKG_VERSION");
+
+    #[pymodule_export]
+    use super::arrays::{check_edge_count, check_size};
+    #[pymodule_export]
+    use super::blocks::{combine_pieces, contract_block, extremes, plan_blocks};
+    #[pymodule_export]
+    use super::pipelines::{affinity, grey_scale, kmeans, kmeans_merge, luv, mean_shift};
+    #[pymodule_export]
+    use super::regions::Regions;
+    #[pymodule_export]
+    use super::segment::{
+        felzenszwalb, graph_segmentation, segment, segment_graph, segment_knn, segment_points,
+    };
+}

@@ -1,0 +1,63 @@
+//! Runs every kernel: releases the interpreter, owns the threads and watches for Ctrl-C.
+
+use crate::base::parallel::Context;
+use crate::{Cancel, Result};
+use pyo3::exceptions::PyRuntimeError;
+use pyo3::prelude::*;
+use std::num::NonZeroUsize;
+use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::time::Duration;
+
+/// Effort, in pixels of an ordinary segmentation, that pays for starting a thread.
+const EFFORT_PER_THREAD: usize = 12_000;
+/// Effort that ends before anyone could miss Ctrl-C.
+const BRIEF_EFFORT: usize = 400_000;
+const POLL: Duration = Duration::from_millis(20);
+
+/// `effort` is roughly how many pixels could be segmented in the time that `work` takes.
+///
+/// The pool lives for this call only. rayon's global pool would hang in a forked child.
+pub fn run<R: Send>(
+    py: Python<'_>,
+    threads: Option<usize>,
+    effort: usize,
+    work: impl FnOnce() -> Result<R> + Send,
+) -> PyResult<R> {
+    let (mut work, mut result) = (Some(work), None);
+    py.detach(|| run_task(threads, effort, &mut || result = work.take().map(|work| work())))?;
+    Ok(result.expect("the task has run")?)
+}
+
+fn run_task(
+    threads: Option<usize>,
+    effort: usize,
+    task: &mut (dyn FnMut() + Send),
+) -> PyResult<()> {
+    let cores = || std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
+    let threads = match effort / EFFORT_PER_THREAD {
+        0 | 1 => 1,
+        useful => threads.unwrap_or_else(cores).min(useful).min(1024),
+    };
+    if threads == 1 && effort <= BRIEF_EFFORT {
+        Context { serial: true, ..Context::default() }.run(task);
+        return Ok(());
+    }
+    let token = &Cancel::default();
+    let supervise = |pool: &rayon::ThreadPool| {
+        pool.in_place_scope(|scope| {
+            let (running, finished) = channel::<()>();
+            scope.spawn(move |_| {
+                token.run(task);
+                drop(running);
+            });
+            while finished.recv_timeout(POLL) == Err(RecvTimeoutError::Timeout) {
+                Python::attach(|py| py.check_signals()).inspect_err(|_| token.cancel())?;
+            }
+            Ok(())
+        })
+    };
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads);
+    pool.build_scoped(rayon::ThreadBuilder::run, supervise).map_err(|error| {
+        PyRuntimeError::new_err(format!("could not start {threads} threads: {error}"))
+    })?
+}

@@ -4,9 +4,10 @@ Labels are ``int32``, numbered from 1 in the order of each region's first pixel.
 """
 
 import importlib
+import os
 from types import ModuleType
 
-from . import compat, metrics
+from . import _core, compat, metrics
 from ._core import version as __version__
 from ._paint import colorize, mean_image, overlay
 from ._pipelines import commute_time, kmeans_merge, mean_shift, multilevel_ncut
@@ -33,6 +34,10 @@ __all__ = [
     "segment_knn",
     "segment_points",
 ]
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_core.stop_idle_threads)
 
 
 def __getattr__(name: str) -> ModuleType:

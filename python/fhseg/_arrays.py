@@ -85,7 +85,7 @@ def check_mask(mask: Any, shape: tuple[int, ...]) -> None:
         raise ValueError(f"mask has shape {mask.shape}, but the image's spatial shape is {shape}")
 
 
-def _included(image: Any, axis: int | None, mask: Any, shape: tuple[int, ...]) -> Any:
+def included_pixels(image: Any, axis: int | None, mask: Any, shape: tuple[int, ...]) -> Any:
     """Which pixels count, by `mask` and by a masked array's own. None means all."""
     if mask is not None:
         mask = mask.filled(False) if hasattr(mask, "filled") else np.asarray(mask)
@@ -121,7 +121,7 @@ def as_picture(
     strides, step = [0] * array.ndim, 1
     for inner in reversed(order):
         strides[inner], step = step, step * array.shape[inner]
-    included = _included(image, axis, mask, shape)
+    included = included_pixels(image, axis, mask, shape)
     return Picture(
         flat(array.transpose(order)),
         shape,

@@ -34,11 +34,13 @@ __all__ = [
     "segment_graph",
     "segment_knn",
     "segment_points",
+    "stop_idle_threads",
     "version",
 ]
 
 version: str
 
+def stop_idle_threads() -> None: ...
 def check_size(axes: Sequence[int]) -> None: ...
 def check_edge_count(count: int) -> None: ...
 def segment(

@@ -7,7 +7,7 @@ mod feed;
 mod forest;
 mod link_set;
 mod merge;
-mod numbering;
+pub mod numbering;
 mod outline;
 pub mod partition;
 pub mod piece;

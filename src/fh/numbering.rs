@@ -41,6 +41,24 @@ impl Numbering {
         self.block.index(Shape::from(self.whole.end).position(pixel as usize))
     }
 
+    /// The first pixels again, in order.
+    #[cfg(feature = "python")]
+    pub fn firsts(&self) -> Vec<u64> {
+        let shape = Shape::from(self.block.dims());
+        let mut firsts = Vec::new();
+        for (word, mut bits) in self.bits.iter().copied().enumerate() {
+            while bits != 0 {
+                let position = shape.position(word * 64 + bits.trailing_zeros() as usize);
+                firsts.push(
+                    self.whole.index([0, 1, 2].map(|axis| self.block.start[axis] + position[axis]))
+                        as u64,
+                );
+                bits &= bits - 1;
+            }
+        }
+        firsts
+    }
+
     /// How many regions start before the one that starts at `first`.
     #[inline]
     pub fn rank(&self, first: u64) -> u32 {

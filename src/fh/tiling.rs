@@ -32,7 +32,8 @@ pub fn tile_pixels(grid: &Grid, block: Block, sharers: usize) -> usize {
 
 /// Segments `block` under each criterion, as far as its own pixels decide.
 ///
-/// `labels` has an array over the block for each criterion, and receives the ledgers' numbers. For
+/// `labels` has an array over the block for each criterion, and receives 0 for masked pixels,
+/// then the piece's nodes from 1, then the finished regions in the order of their first pixels. For
 /// a whole picture nothing is undecided, so those are the final labels.
 pub fn segment_block<W: Weight>(
     grid: &Grid,
@@ -40,7 +41,7 @@ pub fn segment_block<W: Weight>(
     criteria: &[Criterion],
     tile_pixels: usize,
     labels: Vec<&mut [i32]>,
-) -> Result<Vec<(Piece<W>, Ledger)>> {
+) -> Result<Vec<(Piece<W>, Numbering)>> {
     let layers = labels.into_iter().map(|labels| labels.chunks_mut(block.width()).collect());
     let canvas = Canvas { block, layers: layers.collect() };
     let needs_one_tile = criteria.iter().any(Criterion::needs_perimeter);
@@ -50,14 +51,9 @@ pub fn segment_block<W: Weight>(
         trace.list_finished(&mut lists);
         let numbering = Numbering::new(block, grid.whole, &lists)?;
         let nodes = piece.nodes.len();
-        let mut finished = Vec::new();
-        if block != grid.whole {
-            finished = lists.concat();
-            finished.sort_unstable();
-        }
         let node_labels = memory::collect(1..nodes as i32 + 1)?;
         trace.paint(&node_labels, &|first| (nodes as u32 + 1 + numbering.rank(first)) as i32)?;
-        Ok((piece, Ledger { nodes, finished }))
+        Ok((piece, numbering))
     })
 }
 

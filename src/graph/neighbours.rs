@@ -1,10 +1,12 @@
 //! The nearest-neighbour graph of a set of points.
 
 use super::MOST_EDGES;
+use super::window::Window;
 use crate::base::error::{Result, at_most, ensure, non_negative};
+use crate::base::memory::{self, Buffer};
+use crate::base::parallel;
 use crate::base::simd::vectorized;
 use crate::base::weight::Weight;
-use crate::base::{memory, parallel};
 use crate::primitives::kdtree::{Found, KdTree};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -30,7 +32,7 @@ impl Default for Neighbours {
 }
 
 /// Edges and their weights.
-pub type Edges<W> = (Vec<[u32; 2]>, Vec<W>);
+pub type Edges<W> = (Buffer<[u32; 2]>, Buffer<W>);
 
 impl Neighbours {
     pub(crate) fn check(self) -> Result<()> {
@@ -40,13 +42,33 @@ impl Neighbours {
 
     /// The edges among points of `dims` values each, weighted by Euclidean distance.
     pub(crate) fn edges<W: Weight>(self, points: &[W], dims: usize) -> Result<Edges<W>> {
-        if points.len() < 2 * dims {
-            return Ok((Vec::new(), Vec::new()));
-        }
-        let tree = KdTree::new(points, dims)?;
+        let others = (points.len() / dims).saturating_sub(1);
         match self {
-            Self::Nearest(count) => nearest(&tree, count.min(tree.len() - 1)),
-            Self::Within(radius) => within(&tree, radius),
+            _ if others == 0 => Ok((Buffer::stale(0)?, Buffer::stale(0)?)),
+            Self::Nearest(count) => nearest(points, dims, count.min(others), |_, _| Ok(0)),
+            Self::Within(radius) => within(&KdTree::new(points, dims)?, radius),
+        }
+    }
+
+    /// As [`Neighbours::edges`], for an image's unmasked pixels: their coordinates, then channels.
+    pub(crate) fn pixel_edges(
+        self,
+        points: &[f32],
+        dims: usize,
+        shape: &[usize],
+    ) -> Result<Edges<f32>> {
+        match (self, shape) {
+            // Margins would dwarf a thin picture, and an `f32` counts exactly only up to 2^24.
+            (Self::Nearest(count), &[height, width])
+                if Window::suits(dims - 2, count)
+                    && points.len() / dims > count
+                    && shape.iter().all(|len| (8..1 << 24).contains(len)) =>
+            {
+                nearest(points, dims, count, |(ends, weights), settled| {
+                    Window::new(points, dims, [height, width])?.link(count, ends, weights, settled)
+                })
+            }
+            _ => self.edges(points, dims),
         }
     }
 }
@@ -55,26 +77,40 @@ fn search<W: Weight>(tree: &KdTree<W>, place: usize, found: &mut Found<W>) {
     vectorized!(simd => tree.search(simd, place, found));
 }
 
-fn nearest<W: Weight>(tree: &KdTree<W>, count: usize) -> Result<Edges<W>> {
-    let total = tree.len().saturating_mul(count);
+/// `shortcut` may settle some points first. It marks them, and counts the edges that it writes.
+fn nearest<W: Weight>(
+    points: &[W],
+    dims: usize,
+    count: usize,
+    shortcut: impl FnOnce(&mut Edges<W>, &mut [bool]) -> Result<usize>,
+) -> Result<Edges<W>> {
+    let total = (points.len() / dims).saturating_mul(count);
     at_most(MOST_EDGES, total, "edges (points times n_neighbors)")?;
-    let (mut ends, mut weights): Edges<W> = (memory::zeroed(total)?, memory::zeroed(total)?);
-    let parts = ends.chunks_mut(SEARCHES * count).zip(weights.chunks_mut(SEARCHES * count));
-    parallel::for_each(
-        parts.zip(parallel::ranges(tree.len(), SEARCHES)),
-        |((ends, weights), places)| {
-            let mut found = Found::new(count, W::infinity());
-            let mut slots = ends.iter_mut().zip(weights);
-            for place in places {
-                search(tree, place, &mut found);
-                for ((neighbour, squared), (ends, weight)) in found.neighbours().zip(&mut slots) {
-                    (*ends, *weight) = ([tree.index(place), neighbour], squared.sqrt());
-                }
+    let (mut edges, mut settled) =
+        ((Buffer::stale(total)?, Buffer::stale(total)?), memory::zeroed(points.len() / dims)?);
+    let written = shortcut(&mut edges, &mut settled)?;
+    if written == total {
+        return Ok(edges);
+    }
+    let tree = &KdTree::new(points, dims)?;
+    let places: Vec<u32> = (0..tree.len() as u32)
+        .filter(|&place| !settled[tree.index(place as usize) as usize])
+        .collect();
+    let parts = edges.0[written..]
+        .chunks_mut(SEARCHES * count)
+        .zip(edges.1[written..].chunks_mut(SEARCHES * count));
+    parallel::for_each(parts.zip(places.chunks(SEARCHES)), |((ends, weights), places)| {
+        let mut found = Found::new(count, W::infinity());
+        let mut slots = ends.iter_mut().zip(weights);
+        for place in places.iter().map(|&place| place as usize) {
+            search(tree, place, &mut found);
+            for ((neighbour, squared), (ends, weight)) in found.neighbours().zip(&mut slots) {
+                (*ends, *weight) = ([tree.index(place), neighbour], squared.sqrt());
             }
-            Ok(())
-        },
-    )?;
-    Ok((ends, weights))
+        }
+        Ok(())
+    })?;
+    Ok(edges)
 }
 
 fn within<W: Weight>(tree: &KdTree<W>, radius: f64) -> Result<Edges<W>> {
@@ -114,9 +150,10 @@ fn within<W: Weight>(tree: &KdTree<W>, radius: f64) -> Result<Edges<W>> {
         check(total.fetch_add(edges.len(), Relaxed) + edges.len())?;
         Ok(edges)
     })?;
-    let mut edges: Edges<W> = (Vec::new(), Vec::new());
-    memory::reserve(&mut edges.0, total.load(Relaxed))?;
-    memory::reserve(&mut edges.1, total.load(Relaxed))?;
-    edges.extend(parts.into_iter().flatten());
-    Ok(edges)
+    let (mut ends, mut weights) =
+        (Buffer::stale(total.load(Relaxed))?, Buffer::stale(total.load(Relaxed))?);
+    for (edge, slot) in parts.into_iter().flatten().zip(ends.iter_mut().zip(weights.iter_mut())) {
+        (*slot.0, *slot.1) = edge;
+    }
+    Ok((ends, weights))
 }

@@ -52,9 +52,16 @@ pub struct Kernel {
     /// From the centre outward.
     taps: Vec<f64>,
     mirror: Mirror,
+    /// Adds up weighted values as SciPy does, to the last bit, instead of differences. No mask then.
+    follows_scipy: bool,
 }
 
 impl Kernel {
+    /// As [`Kernel::gaussian`], with the rounding of SciPy's `gaussian_filter`.
+    pub fn scipy(axis: usize, sigma: f64) -> Self {
+        Self { follows_scipy: true, ..Self::gaussian(axis, sigma) }
+    }
+
     /// Cut off at four sigmas, as SciPy does.
     pub fn gaussian(axis: usize, sigma: f64) -> Self {
         Self::new(axis, sigma, (4.0 * sigma + 0.5) as usize, Mirror::RepeatEdge)
@@ -63,8 +70,13 @@ impl Kernel {
     pub fn new(axis: usize, sigma: f64, radius: usize, mirror: Mirror) -> Self {
         let bell = (1..=radius).map(|x| libm::exp(-0.5 / (sigma * sigma) * (x * x) as f64));
         let taps: Vec<f64> = [1.0].into_iter().chain(bell).collect();
-        let total = 2.0 * taps.iter().sum::<f64>() - 1.0;
-        Self { axis, taps: taps.iter().map(|tap| tap / total).collect(), mirror }
+        let total: f64 = taps[1..].iter().rev().chain(&taps).sum();
+        Self {
+            axis,
+            taps: taps.iter().map(|tap| tap / total).collect(),
+            mirror,
+            follows_scipy: false,
+        }
     }
 
     pub fn radius(&self) -> usize {
@@ -107,7 +119,12 @@ impl Kernel {
                         let (support, shares) = (&support[part.start..], &mut shares[written]);
                         vectorized!(simd => convolve_masked(simd, values, support, step, &taps, out, shares));
                     }
-                    _ => vectorized!(simd => convolve(simd, values, step, &taps, out)),
+                    _ if self.follows_scipy => {
+                        vectorized!(simd => convolve::<_, _, false>(simd, values, step, &taps, out))
+                    }
+                    _ => {
+                        vectorized!(simd => convolve::<_, _, true>(simd, values, step, &taps, out))
+                    }
                 }
             }
         }
@@ -179,18 +196,25 @@ impl Line {
 }
 
 #[inline(always)]
-fn convolve<S: Simd, W: Weight>(simd: S, values: &[W], step: usize, taps: &[W], out: &mut [W]) {
+fn convolve<S: Simd, W: Weight, const DIFFERENCES: bool>(
+    simd: S,
+    values: &[W],
+    step: usize,
+    taps: &[W],
+    out: &mut [W],
+) {
     let radius = taps.len() - 1;
     for start in (0..out.len() - LANES).step_by(Vector::<W, S>::LEN) {
         let centre = floats(simd, values, start + radius * step);
-        let mut sum = Vector::<W, S>::splat(simd, W::zero());
+        let mut sum =
+            if DIFFERENCES { Vector::<W, S>::splat(simd, W::zero()) } else { centre * taps[0] };
         let (mut before, mut after) = (start, start + 2 * radius * step);
         for &tap in taps[1..].iter().rev() {
             let (a, b) = (floats(simd, values, before), floats(simd, values, after));
-            sum += ((a - centre) + (b - centre)) * tap;
+            sum += if DIFFERENCES { (a - centre) + (b - centre) } else { a + b } * tap;
             (before, after) = (before + step, after - step);
         }
-        store(centre + sum, out, start);
+        store(if DIFFERENCES { centre + sum } else { sum }, out, start);
     }
 }
 

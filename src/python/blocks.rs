@@ -10,7 +10,7 @@ use crate::base::memory::{self, Buffer};
 use crate::base::shape::Block;
 use crate::base::weight::Weight;
 use crate::fh::combine::{Combination, combine};
-use crate::fh::piece::{Ledger, Link, Piece};
+use crate::fh::piece::{Link, Piece};
 use crate::graph::buckets::Buckets;
 use crate::primitives::features::Features;
 use crate::primitives::range::Extremes;
@@ -19,7 +19,7 @@ use bytemuck::Pod;
 use numpy::{IntoPyArray, PyReadonlyArray1};
 use pyo3::prelude::*;
 
-/// `fhseg.dask._kernels.Box`: where a block starts and ends along z, y and x.
+/// `fhseg.dask._chunks.Box`: where a block starts and ends along z, y and x.
 #[derive(FromPyObject, Clone, Copy)]
 pub struct Corners([usize; 3], [usize; 3]);
 
@@ -54,7 +54,7 @@ type Outcome<'py> = ([Array<'py, u8>; 3], usize, Array<'py, u64>, Array<'py, i32
 fn outcome(
     py: Python<'_>,
     piece: Piece<f32>,
-    ledger: Ledger,
+    finished: Vec<u64>,
     numbers: Vec<i32>,
 ) -> PyResult<Outcome<'_>> {
     fn bytes<T: Pod>(items: &[T]) -> Result<Vec<u8>> {
@@ -63,8 +63,8 @@ fn outcome(
     let parts = [bytes(&piece.nodes)?, bytes(&piece.links.entries)?, bytes(&piece.pins)?];
     Ok((
         parts.map(|part| part.into_pyarray(py)),
-        ledger.nodes,
-        ledger.finished.into_pyarray(py),
+        piece.nodes.len(),
+        finished.into_pyarray(py),
         numbers.into_pyarray(py),
     ))
 }
@@ -126,13 +126,14 @@ pub fn contract_block<'py>(
             Features { window, ..Features::plain(&image, Extremes { low, high }.scale(&image)?) };
         let plan = Plan::new(features, whole, &options.ks, settings)?;
         let mut numbers = memory::zeroed(block.pixels())?;
-        Ok((plan.run(stage, block, vec![&mut numbers])?.remove(0), numbers))
+        let (piece, numbering) = plan.run(stage, block, vec![&mut numbers])?.remove(0);
+        Ok((piece, numbering.firsts(), numbers))
     };
     let effort = effort(&image, options.sigma);
-    let ((piece, ledger), numbers) = options.with(|settings| {
+    let (piece, finished, numbers) = options.with(|settings| {
         with_stage(&stage, |stage| run(py, threads, effort, || contract(settings, stage)))
     })?;
-    outcome(py, piece, ledger, numbers)
+    outcome(py, piece, finished, numbers)
 }
 
 /// Combines the pieces of the blocks that fill `block`.
@@ -157,5 +158,10 @@ pub fn combine_pieces<'py>(
             })
         })
     })?;
-    outcome(py, piece, ledger, memory::collect(numbers.iter().map(|&number| number as i32))?)
+    outcome(
+        py,
+        piece,
+        ledger.finished,
+        memory::collect(numbers.iter().map(|&number| number as i32))?,
+    )
 }

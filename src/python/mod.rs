@@ -6,6 +6,7 @@
 mod arrays;
 mod blocks;
 mod pipelines;
+mod pool;
 mod regions;
 mod runner;
 mod segment;
@@ -37,6 +38,8 @@ mod _core {
     use super::blocks::{combine_pieces, contract_block, extremes, plan_blocks};
     #[pymodule_export]
     use super::pipelines::{affinity, grey_scale, kmeans, kmeans_merge, luv, mean_shift};
+    #[pymodule_export]
+    use super::pool::stop_idle_threads;
     #[pymodule_export]
     use super::regions::Regions;
     #[pymodule_export]

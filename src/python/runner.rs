@@ -1,8 +1,8 @@
 //! Runs every kernel: releases the interpreter, owns the threads and watches for Ctrl-C.
 
+use super::pool::Pool;
 use crate::base::parallel::Context;
 use crate::{Cancel, Result};
-use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 use std::num::NonZeroUsize;
 use std::sync::mpsc::{RecvTimeoutError, channel};
@@ -15,8 +15,7 @@ const BRIEF_EFFORT: usize = 400_000;
 const POLL: Duration = Duration::from_millis(20);
 
 /// `effort` is roughly how many pixels could be segmented in the time that `work` takes.
-///
-/// The pool lives for this call only. rayon's global pool would hang in a forked child.
+
 pub fn run<R: Send>(
     py: Python<'_>,
     threads: Option<usize>,
@@ -43,21 +42,18 @@ fn run_task(
         return Ok(());
     }
     let token = &Cancel::default();
-    let supervise = |pool: &rayon::ThreadPool| {
-        pool.in_place_scope(|scope| {
-            let (running, finished) = channel::<()>();
-            scope.spawn(move |_| {
-                token.run(task);
-                drop(running);
-            });
-            while finished.recv_timeout(POLL) == Err(RecvTimeoutError::Timeout) {
-                Python::attach(|py| py.check_signals()).inspect_err(|_| token.cancel())?;
-            }
-            Ok(())
-        })
-    };
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads);
-    pool.build_scoped(rayon::ThreadBuilder::run, supervise).map_err(|error| {
-        PyRuntimeError::new_err(format!("could not start {threads} threads: {error}"))
-    })?
+    let pool = Pool::take(threads)?;
+    let outcome = pool.threads.in_place_scope(|scope| {
+        let (running, finished) = channel::<()>();
+        scope.spawn(move |_| {
+            token.run(task);
+            drop(running);
+        });
+        while finished.recv_timeout(POLL) == Err(RecvTimeoutError::Timeout) {
+            Python::attach(|py| py.check_signals()).inspect_err(|_| token.cancel())?;
+        }
+        Ok(())
+    });
+    pool.give_back();
+    outcome
 }

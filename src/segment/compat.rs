@@ -20,7 +20,7 @@ pub fn felzenszwalb(image: &Image, scale: f64, sigma: f64, min_size: usize) -> R
     non_negative("scale", scale)?;
     check_sigma(sigma)?;
     let mut grid = grid(image, unit_scale(image.samples), 2)?;
-    grid.features.kernels = vec![Kernel::gaussian(1, sigma), Kernel::gaussian(2, sigma)];
+    grid.features.kernels = vec![Kernel::scipy(1, sigma), Kernel::scipy(2, sigma)];
     let k = scale / 255.0;
     if k as f32 == 0.0 {
         // The comparison is strict, so a limit of 0 refuses even equal pixels.

@@ -6,7 +6,8 @@ use crate::base::labels::{Labels, check_size};
 use crate::base::memory::Buffer;
 use crate::base::parallel;
 use crate::base::shape::Block;
-use crate::fh::piece::{Ledger, Piece};
+use crate::fh::numbering::Numbering;
+use crate::fh::piece::Piece;
 use crate::fh::threshold::{Criterion, Rule, Threshold};
 use crate::fh::tiling::{segment_block, tile_pixels};
 use crate::graph::grid::{Free, Grid, steps};
@@ -191,7 +192,7 @@ impl<'a> Plan<'a> {
         stage: Stage,
         block: Block,
         labels: Vec<&mut [i32]>,
-    ) -> Result<Vec<(Piece<f32>, Ledger)>> {
+    ) -> Result<Vec<(Piece<f32>, Numbering)>> {
         let grid = self.grid.clone();
         let (grid, sharers) = match stage {
             Stage::Only => (grid, 1),

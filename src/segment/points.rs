@@ -3,13 +3,14 @@
 use crate::base::error::{Result, at_most, ensure, non_negative};
 use crate::base::image::Image;
 use crate::base::labels::Labels;
+use crate::base::memory::Buffer;
+use crate::base::parallel;
 use crate::base::weight::Weight;
-use crate::base::{memory, parallel};
 use crate::fh::partition::label_graph;
 use crate::fh::threshold::{Criterion, Rule};
 use crate::graph::MOST_VERTICES;
 use crate::graph::list::EdgeList;
-use crate::graph::neighbours::Neighbours;
+use crate::graph::neighbours::{Edges, Neighbours};
 use crate::primitives::features::Features;
 use crate::primitives::range::grey_levels;
 use crate::primitives::smooth::{Kernel, check_sigma};
@@ -52,27 +53,33 @@ pub fn segment_knn(image: &Image, options: &KnnOptions) -> Result<Labels> {
 /// As [`segment_knn`] for each of `ks`, in place of `options.k`. The graph is built once.
 pub fn segment_knn_scales(image: &Image, ks: &[f64], options: &KnnOptions) -> Result<Vec<Labels>> {
     check_sigma(options.sigma)?;
+    check(ks, options.neighbours)?;
     let (shape, ndim) = (image.shape, image.shape.ndim());
     at_most(MOST_VERTICES, shape.pixels(), "pixels")?;
     let included = || (0..shape.pixels()).filter(|&pixel| image.includes(pixel));
     let dims = ndim + image.channels;
-    let mut points = memory::zeroed::<f32>(included().count().saturating_mul(dims))?;
+    let count = included().count();
+    let mut points = Buffer::<f32>::stale(count.saturating_mul(dims))?;
     let mut features = Features::plain(image, grey_levels(image)?);
     features.kernels = (3 - ndim..3).map(|axis| Kernel::gaussian(axis, options.sigma)).collect();
-    for (point, pixel) in points.chunks_mut(dims).zip(included()) {
-        point[..ndim].copy_from_slice(&shape.position(pixel).map(|at| at as f32)[3 - ndim..]);
+    let positions =
+        shape.block().rows().flat_map(|[z, y, _]| (0..shape.dims[2]).map(move |x| [z, y, x]));
+    let positions = positions.enumerate().filter(|&(pixel, _)| image.includes(pixel));
+    for (point, (_, position)) in points.chunks_mut(dims).zip(positions) {
+        point.iter_mut().zip(&position[3 - ndim..]).for_each(|(value, &at)| *value = at as f32);
     }
     for channel in (0..image.channels).filter(|_| shape.pixels() > 0) {
         let plane = &*features.planes::<f32>(shape.block(), channel..channel + 1)?.remove(0);
         points.chunks_mut(dims).zip(included()).for_each(|(p, i)| p[ndim + channel] = plane[i]);
     }
-    let options = PointOptions { neighbours: options.neighbours, min_size: options.min_size };
+    let edges = options.neighbours.pixel_edges(&points, dims, shape.axes())?;
+    drop(points);
     let spread = |point_labels: Vec<i32>| {
         let mut labels = Labels::zeroed(shape)?;
         included().zip(point_labels).for_each(|(pixel, label)| labels.values[pixel] = label);
         Ok(labels)
     };
-    label_points(&points, dims, ks, &options)?.into_iter().map(spread).collect()
+    label(edges, count, ks, options.min_size)?.into_iter().map(spread).collect()
 }
 
 /// Segments points of `dims` coordinates each. `k` is in the coordinates' units.
@@ -96,6 +103,7 @@ pub fn segment_points_scales(
 ) -> Result<Vec<Vec<i32>>> {
     // Squares of larger values could overflow.
     const MOST_COORDINATE: f64 = 1e150;
+    check(ks, options.neighbours)?;
     ensure!(dims > 0, "points have no coordinates");
     ensure!(
         points.len().is_multiple_of(dims),
@@ -110,19 +118,21 @@ pub fn segment_points_scales(
             index / dims
         );
     }
-    label_points(points, dims, ks, options)
+    label(options.neighbours.edges(points, dims)?, points.len() / dims, ks, options.min_size)
 }
 
-fn label_points<W: Weight>(
-    points: &[W],
-    dims: usize,
-    ks: &[f64],
-    options: &PointOptions,
-) -> Result<Vec<Vec<i32>>> {
+fn check(ks: &[f64], neighbours: Neighbours) -> Result<()> {
     ks.iter().try_for_each(|&k| non_negative("k", k))?;
-    options.neighbours.check()?;
-    let (ends, weights) = options.neighbours.edges(points, dims)?;
-    let graph = EdgeList::new(&ends, &weights, Some(points.len() / dims))?.with_ties_by_ends();
+    neighbours.check()
+}
+
+fn label<W: Weight>(
+    (ends, weights): Edges<W>,
+    points: usize,
+    ks: &[f64],
+    min_size: usize,
+) -> Result<Vec<Vec<i32>>> {
+    let graph = EdgeList::new(&ends, &weights, Some(points))?.with_ties_by_ends();
     drop(weights);
-    parallel::map(ks, |&k| label_graph(&graph, &Criterion::new(k, Rule::Paper, options.min_size)))
+    parallel::map(ks, |&k| label_graph(&graph, &Criterion::new(k, Rule::Paper, min_size)))
 }

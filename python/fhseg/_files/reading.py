@@ -1,0 +1,193 @@
+"""Reads a picture as it is displayed, at its full depth, whatever the file is called."""
+
+import itertools
+import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .raster import Raster, both, split_mask
+
+# A small file can declare a size that no machine holds.
+MOST_PIXELS = 500_000_000
+
+# By EXIF orientation: whether rows and columns swap, then the step along each.
+_ORIENTATIONS = {
+    2: (False, 1, -1),
+    3: (False, -1, -1),
+    4: (False, -1, 1),
+    5: (True, 1, 1),
+    6: (True, 1, -1),
+    7: (True, -1, -1),
+    8: (True, -1, 1),
+}
+
+
+@dataclass(frozen=True)
+class Selection:
+    """How to take a file that holds more than a picture."""
+
+    volume: bool = False
+    frame: int | None = None
+    # For arrays, which do not say themselves.
+    channel_axis: int | None = None
+    # Whether a file of one frame serves for any `frame`, as a mask does.
+    repeats: bool = False
+
+    def frames(self, count: int) -> range:
+        if self.volume or (count == 1 and self.repeats):
+            return range(count)
+        if self.frame is None and count > 1:
+            raise ValueError(
+                f"holds {count} frames: pass --volume to take them together, or --frame N for one"
+            )
+        frame = self.frame or 0
+        if not 0 <= frame < count:
+            raise ValueError(f"has no --frame {frame}: its frames count from 0 to {count - 1}")
+        return range(frame, frame + 1)
+
+
+def is_zarr(path: Path) -> bool:
+    return any((path / name).is_file() for name in ("zarr.json", ".zarray", ".zgroup"))
+
+
+def check_pixels(count: int, limit: int = MOST_PIXELS) -> None:
+    if count > limit:
+        raise ValueError(f"declares {count:,} pixels, more than the limit of {limit:,}")
+
+
+def read(path: Path, selection: Selection) -> Raster:
+    """Reads a whole file."""
+    if is_zarr(path):
+        return Raster(_whole(open_zarr(path, selection)))
+    with path.open("rb") as file:
+        head = file.read(1 << 16)
+    if not head:
+        raise ValueError("is empty")
+    if head.startswith(b"\x93NUMPY"):
+        return Raster(_whole(_arrange(np.load(path, mmap_mode="r"), selection)))
+    with _opened(path) as reader:
+        return _decode(reader, path, head, selection)
+
+
+def open_zarr(path: Path, selection: Selection) -> Any:
+    """A dask array with a last axis of channels."""
+    import zarr
+
+    from ..dask._chunks import wrap
+
+    stored = zarr.open(path.absolute(), mode="r")
+    if isinstance(stored, zarr.Group):
+        raise ValueError(f"is a group: name one of its arrays ({', '.join(stored.array_keys())})")
+    return _arrange(wrap(stored, _channel_axis(stored.shape, selection)), selection)
+
+
+def _whole(array: Any) -> NDArray[Any]:
+    check_pixels(math.prod(array.shape[:-1]))
+    return np.asarray(array)
+
+
+def _channel_axis(shape: tuple[int, ...], selection: Selection) -> int | None:
+    if selection.channel_axis is not None:
+        if not -len(shape) <= selection.channel_axis < len(shape):
+            raise ValueError(f"has shape {shape}, and no --channel-axis {selection.channel_axis}")
+        return selection.channel_axis % len(shape)
+    has_frames = selection.volume or selection.frame is not None
+    if len(shape) == 3 and not has_frames and shape[-1] > 4:
+        raise ValueError(f"has shape {shape}: pass --volume, --frame N or --channel-axis N")
+    return len(shape) - 1 if len(shape) == 3 + has_frames else None
+
+
+def _arrange(array: Any, selection: Selection) -> Any:
+    """An array's chosen frames, with channels last."""
+    axis = _channel_axis(array.shape, selection)
+    frames = array[..., np.newaxis] if axis is None else np.moveaxis(array, axis, -1)
+    if frames.ndim not in (3, 4):
+        raise ValueError(f"has shape {array.shape}, which is not a picture's or a volume's")
+    frames = frames if frames.ndim == 4 else frames[np.newaxis]
+    return frames if selection.volume else frames[selection.frames(len(frames))[0]]
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
+    import OpenImageIO as oiio
+
+    config = oiio.ImageSpec()
+    config["oiio:UnassociatedAlpha"] = 1
+    config["oiio:reorient"] = 0
+    reader = oiio.ImageInput.open(str(path), config)
+    if reader is None:
+        raise ValueError(f"is not a readable image ({oiio.geterror()})")
+    try:
+        yield reader
+    finally:
+        reader.geterror()
+        reader.close()
+
+
+def _decode(reader: Any, path: Path, head: bytes, selection: Selection) -> Raster:
+    spec = reader.spec()
+    check_pixels(spec.width * spec.height * spec.depth)
+    # Not `alpha_channel`, which is out of range for GIF.
+    alpha = spec.channelindex("A") if "A" in spec.channelnames else None
+    nodata, stored_mask, georeferencing = None, None, ()
+    read_frame: Callable[[int], NDArray[Any]] = lambda index: _read_subimage(reader, index)  # noqa: E731
+    if reader.format_name() == "tiff":
+        from .tiff import layout
+
+        tags = layout(path)
+        frames, nodata, georeferencing = tags.frames, tags.nodata, tags.georeferencing
+        # OpenImageIO takes any fourth sample for alpha if the file does not say.
+        alpha = None if tags.alpha is None else alpha
+        if tags.mask_page is not None and len(frames) == 1:
+            stored_mask = read_frame(tags.mask_page)[..., 0] != 0
+    elif reader.format_name() == "png" and b"acTL" in head.partition(b"IDAT")[0]:
+        # OpenImageIO would give an animation's first frame, and no sign of the others.
+        import imagecodecs
+
+        count = int.from_bytes(head.partition(b"acTL")[2][:4])
+        frames = list(range(count))
+        read_frame = lambda index: np.atleast_3d(imagecodecs.apng_decode(path.read_bytes(), index))  # noqa: E731
+    else:
+        frames = list(range(_count_frames(path)))
+
+    chosen = [frames[index] for index in selection.frames(len(frames))]
+    check_pixels(spec.width * spec.height * spec.depth * len(chosen))
+    slices = [read_frame(index) for index in chosen]
+    if len({(frame.shape, frame.dtype) for frame in slices}) > 1:
+        raise ValueError("has frames of different sizes or types, which make no --volume")
+    pixels, mask = split_mask(np.stack(slices) if selection.volume else slices[0], alpha, nodata)
+    mask = both(mask, stored_mask)
+    # GIS tools ignore the orientation tag, so applying it would move the labels off the map.
+    orientation = 1 if georeferencing else spec.get_int_attribute("Orientation", 1)
+    if mask is not None:
+        mask = _upright(np.broadcast_to(mask, pixels.shape[:-1])[..., None], orientation)[..., 0]
+    return Raster(_upright(pixels, orientation), mask, georeferencing)
+
+
+def _count_frames(path: Path) -> int:
+    # A reader of its own: seeking past the last frame leaves some unable to read.
+    with _opened(path) as reader:
+        return next(count for count in itertools.count(1) if not reader.seek_subimage(count, 0))
+
+
+def _read_subimage(reader: Any, index: int) -> NDArray[Any]:
+    spec = reader.spec_dimensions(index)
+    check_pixels(spec.width * spec.height * spec.depth)
+    pixels: NDArray[Any] | None = reader.read_image(index, 0, 0, spec.nchannels, spec.format)
+    # A truncated JPEG gives pixels as well as an error.
+    if pixels is None or reader.has_error:
+        raise ValueError(f"is damaged or cut short ({reader.geterror()})")
+    if pixels.ndim != 3:
+        raise ValueError("stores a volume in one frame: save it as pages, or as .npy")
+    return pixels
+
+
+def _upright(pixels: NDArray[Any], orientation: int) -> NDArray[Any]:
+    swaps, row_step, column_step = _ORIENTATIONS.get(orientation, (False, 1, 1))
+    return (pixels.swapaxes(-3, -2) if swaps else pixels)[..., ::row_step, ::column_step, :]

@@ -1,0 +1,192 @@
+"""Builds the task graph: contract the chunks, combine them in a tree, and hand the labels down."""
+
+import itertools
+import uuid
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from operator import attrgetter
+from typing import Any, TypeAlias
+
+import dask.array as da
+import numpy as np
+from dask.delayed import Delayed
+from dask.graph_manipulation import bind
+from dask.highlevelgraph import HighLevelGraph
+
+from . import _tasks
+from ._chunks import Box, Chunking, Index
+from ._tasks import Settings, Stage
+
+Key: TypeAlias = tuple[Any, ...]
+
+# Parts along each axis that one task combines.
+_FAN = 2
+
+
+@dataclass(frozen=True)
+class _Node:
+    """The keys of one contraction's results."""
+
+    piece: Key
+    record: Key
+    count: Key
+    finished: Key
+    chunks: Box
+    children: Sequence["_Node"]
+
+
+class Builder:
+    def __init__(
+        self, image: da.Array, mask: da.Array | None, settings: Settings, halo: Sequence[int]
+    ) -> None:
+        self.arrays = [image] if mask is None else [image, mask]
+        self.settings = settings
+        self.halo = halo[3 - len(settings.shape) :]
+        self.chunking = Chunking(image.chunks[:-1])
+        self.token = uuid.uuid4().hex
+        # The tasks so far, in closed layers and in the one being built.
+        self.closed: list[Any] = []
+        self.tasks: dict[Key, Any] = {}
+        self.serial = itertools.count()
+
+    def labels(self, planes: int) -> da.Array:
+        # 8-bit values have a fixed range, which saves a pass over them.
+        value_range: Any = [0.0, 255.0]
+        after = None
+        if self.arrays[0].dtype != np.uint8:
+            boxes = self.chunking.chunk
+            parts = [
+                self.add(_tasks.extremes, [boxes(i)], patch) for i, patch in self.read(None).items()
+            ]
+            value_range = after = self.add(_tasks.overall_extremes, [], parts)
+
+        windows = self.windows(self.read(after))
+        if planes:
+            layers = [self.solve(windows, value_range, plane) for plane in range(planes)]
+            stacked = {
+                i: self.add(_tasks.load_labels, [], *(layer[i] for layer, _ in layers))
+                for i in windows
+            }
+            done = self.add(len, [], [firsts for _, firsts in layers])
+            painted, _ = self.solve(
+                self.windows(self.read(done)), value_range, None, self.windows(stacked)
+            )
+        else:
+            painted, _ = self.solve(windows, value_range, None)
+
+        name = f"fhseg-labels-{self.token}"
+        self.tasks.update({(name, *index): key for index, key in painted.items()})
+        meta = np.empty((0,) * len(self.halo), np.int32)
+        return da.Array(self.close(name), name, self.arrays[0].chunks[:-1], meta=meta)  # type: ignore[no-any-return]
+
+    def add(self, function: Callable[..., Any], constants: Sequence[Any], *arguments: Any) -> Key:
+        """A task for `function(*constants, *arguments)`. Keys among the arguments are looked up."""
+        key = (f"fhseg-{getattr(function, '__name__', 'part')}-{self.token}", next(self.serial))
+        self.tasks[key] = (partial(function, *constants), *arguments)
+        return key
+
+    def close(self, name: str) -> HighLevelGraph:
+        tasks, self.tasks = self.tasks, {}
+        return HighLevelGraph.from_collections(name, tasks, dependencies=self.closed)
+
+    def read(self, after: Key | None) -> dict[Index, Key]:
+        """Each chunk's patch. A later pass reads the chunks again, and only `after` that task;
+        otherwise dask would keep the whole array in memory between the passes."""
+        arrays = self.arrays
+        if after is not None:
+            layer = f"fhseg-pass-{next(self.serial)}-{self.token}"
+            self.closed = [Delayed(after, self.close(layer), layer=layer)]
+            arrays = [bind(array, self.closed[0]) for array in arrays]
+        self.closed += arrays
+        image, *masks = (array.name for array in arrays)
+        return {
+            index: self.add(
+                _tasks.load, [], (image, *index, 0), *((name, *index) for name in masks)
+            )
+            for index in self.chunking.indices()
+        }
+
+    def windows(self, patches: dict[Index, Key]) -> dict[Index, Key]:
+        """Each chunk's patch, grown by its seams and halo."""
+        grown = {}
+        for index in patches:
+            window = self.chunking.window(index, self.halo)
+            places, parts = [], []
+            for source in self.chunking.touching(window):
+                chunk, part = self.chunking.chunk(source), patches[source]
+                shared = chunk.overlap(window)
+                places.append(shared.within(window))
+                parts.append(
+                    part if shared == chunk else self.add(_tasks.crop, [shared.within(chunk)], part)
+                )
+            grown[index] = self.add(_tasks.assemble, [window.shape, places], parts)
+        return grown
+
+    def solve(
+        self,
+        windows: dict[Index, Key],
+        value_range: Any,
+        plane: int | None,
+        planes: dict[Index, Key] | None = None,
+    ) -> tuple[dict[Index, Key], Key]:
+        """Segments one graph. Returns each chunk's labels, and a task that ends the upward pass."""
+        stage: Stage = plane if planes is None else []
+        nodes = []
+
+        def contract(chunks: Box) -> _Node:
+            children = [contract(part) for part in _parts(chunks)]
+            box, index = self.chunking.box(chunks), chunks.start
+            if children:
+                result = self.add(
+                    _tasks.combine, [self.settings, box, stage], [child.piece for child in children]
+                )
+            else:
+                constants = [self.settings, (box, self.chunking.window(index, self.halo)), plane]
+                agreement = [] if planes is None else [planes[index]]
+                result = self.add(
+                    _tasks.contract, constants, windows[index], value_range, *agreement
+                )
+            # Each part is a task of its own, so that the large piece is freed once it is used.
+            names = ("piece", "record", "record.nodes", "finished")
+            piece, record, count, finished = (
+                self.add(attrgetter(name), [], result) for name in names
+            )
+            nodes.append(_Node(piece, record, count, finished, chunks, children))
+            return nodes[-1]
+
+        root = contract(Box((0,) * len(self.halo), self.chunking.counts))
+        firsts = self.add(_tasks.sorted_firsts, [], [node.finished for node in nodes])
+        painted = {}
+
+        def hand_down(node: _Node, *node_labels: Key) -> None:
+            labels = self.add(
+                _tasks.label_numbers, [], node.record, node.finished, firsts, *node_labels
+            )
+            if not node.children:
+                shape = self.chunking.box(node.chunks).shape
+                painted[node.chunks.start] = self.add(_tasks.paint, [shape], node.record, labels)
+            counts = [child.count for child in node.children]
+            for place, child in enumerate(node.children):
+                hand_down(
+                    child,
+                    self.add(
+                        _tasks.hand_down, [], node.record, labels, counts[:place], child.count
+                    ),
+                )
+
+        hand_down(root)
+        return painted, firsts
+
+
+def _parts(chunks: Box) -> list[Box]:
+    """The boxes of chunks that are combined into this one; none for a single chunk."""
+    longest = max(chunks.shape)
+    if longest == 1:
+        return []
+    cuts = []
+    for start, length in zip(chunks.start, chunks.shape, strict=True):
+        # A much shorter axis is left for later, which keeps the parts compact.
+        count = min(length, _FAN) if _FAN * length > longest else 1
+        cuts.append(list(itertools.pairwise(start + length * i // count for i in range(count + 1))))
+    return [Box(*zip(*ranges, strict=True)) for ranges in itertools.product(*cuts)]

@@ -97,6 +97,20 @@ def included_pixels(image: Any, axis: int | None, mask: Any, shape: tuple[int, .
     return mask
 
 
+def _in_place(array: NDArray[Any]) -> tuple[NDArray[Any], tuple[int, ...]]:
+    """The stretch of memory that an array lies in, and its strides in items."""
+    size = array.itemsize
+    is_regular = array.flags.aligned and not any(stride % size for stride in array.strides)
+    if not (is_regular and array.dtype.isnative):
+        array = flat(array).reshape(array.shape)
+    strides = tuple(stride // size for stride in array.strides)
+    if array.flags.c_contiguous:
+        return array.reshape(-1), strides
+    lowest = array[tuple(slice(None, None, -1 if stride < 0 else 1) for stride in strides)]
+    span = 1 + sum((length - 1) * abs(s) for length, s in zip(array.shape, strides, strict=True))
+    return np.lib.stride_tricks.as_strided(lowest, (span,), (size,), writeable=False), strides
+
+
 def as_picture(
     image: ArrayLike,
     channel_axis: ChannelAxis,
@@ -116,17 +130,13 @@ def as_picture(
     elif array.dtype.kind == "f" and array.itemsize not in (4, 8):
         array = array.astype(np.float32 if array.itemsize < 4 else np.float64)
 
-    # A transposed array is read in place.
-    order = sorted(range(array.ndim), key=lambda axis: -abs(array.strides[axis]))
-    strides, step = [0] * array.ndim, 1
-    for inner in reversed(order):
-        strides[inner], step = step, step * array.shape[inner]
+    samples, strides = _in_place(array)
     included = included_pixels(image, axis, mask, shape)
     return Picture(
-        flat(array.transpose(order)),
+        samples,
         shape,
         array.shape[-1],
-        tuple(strides),
+        strides,
         None if included is None else flat(included).view(np.uint8),
         data_range,
         axis,

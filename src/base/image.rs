@@ -87,7 +87,9 @@ pub struct Image<'a> {
     pub(crate) shape: Shape,
     pub(crate) channels: usize,
     /// In samples, along z, y, x and the channels.
-    strides: [usize; 4],
+    strides: [isize; 4],
+    /// Where the first pixel's first channel is.
+    origin: usize,
     /// Bytes rather than `bool`, because NumPy lets any byte stand for true.
     pub(crate) mask: Option<&'a [u8]>,
     pub(crate) data_range: Option<f64>,
@@ -108,16 +110,18 @@ impl<'a> Image<'a> {
             shape.axes()
         );
         let row = shape.dims[2].saturating_mul(channels);
-        let strides = [shape.dims[1].saturating_mul(row), row, channels, 1];
+        let strides =
+            [shape.dims[1].saturating_mul(row), row, channels, 1].map(|step| step as isize);
         Self::strided(samples, shape, channels, &strides[3 - shape.ndim()..])
     }
 
     /// Views samples in any layout. `strides` counts samples, for each axis and then the channels.
+    /// Along an axis with a negative stride, the last position comes first in `samples`.
     pub fn strided<T: Sample>(
         samples: &'a [T],
         shape: impl Into<Shape>,
         channels: usize,
-        strides: &[usize],
+        strides: &[isize],
     ) -> Result<Self> {
         let shape: Shape = shape.into();
         ensure!(channels > 0, "image has no channels");
@@ -126,17 +130,24 @@ impl<'a> Image<'a> {
             "strides {strides:?} must have one entry for each axis and one for the channels"
         );
         let lengths = shape.axes().iter().chain([&channels]);
-        let reaches =
-            lengths.zip(strides).map(|(n, step)| n.saturating_sub(1).saturating_mul(*step));
+        let reach = |(length, step): (&usize, &isize)| {
+            length.saturating_sub(1).saturating_mul(step.unsigned_abs())
+        };
+        let reaches = lengths.clone().zip(strides).map(reach);
         ensure!(
             shape.pixels() == 0 || reaches.fold(0, usize::saturating_add) < samples.len(),
             "strides {strides:?} reach past the image's {} samples",
             samples.len()
         );
+        let origin = lengths
+            .zip(strides)
+            .filter(|(_, step)| **step < 0)
+            .map(reach)
+            .fold(0, usize::saturating_add);
         let mut padded = [0; 4];
         padded[3 - shape.ndim()..].copy_from_slice(strides);
         let samples = T::samples(samples);
-        Ok(Self { samples, shape, channels, strides: padded, mask: None, data_range: None })
+        Ok(Self { samples, shape, channels, strides: padded, origin, mask: None, data_range: None })
     }
 
     /// Leaves out the pixels whose entry, in C order, is false. Their values affect nothing.
@@ -171,9 +182,8 @@ impl<'a> Image<'a> {
 
     /// The same picture with only some of its channels.
     pub(crate) fn select(&self, channels: Range<usize>) -> Self {
-        let skipped = (channels.start * self.strides[3]).min(self.samples.len());
-        let samples = with_samples!(self.samples, values => Sample::samples(&values[skipped..]));
-        Self { samples, channels: channels.len(), ..*self }
+        let origin = self.origin.wrapping_add_signed(channels.start as isize * self.strides[3]);
+        Self { origin, channels: channels.len(), ..*self }
     }
 
     /// Whether the pixel at `index` in C order is unmasked.
@@ -185,11 +195,15 @@ impl<'a> Image<'a> {
     /// Whether every sample belongs to exactly one pixel, so that order-blind work may scan them.
     pub(crate) fn is_dense(&self) -> bool {
         let [depth, height, width] = self.shape.dims;
-        let mut axes: Vec<_> =
-            self.strides.iter().zip([depth, height, width, self.channels]).collect();
+        let mut axes: Vec<_> = self
+            .strides
+            .map(isize::unsigned_abs)
+            .into_iter()
+            .zip([depth, height, width, self.channels])
+            .collect();
         axes.retain(|&(_, length)| length > 1);
         axes.sort();
-        let follows = |size, (&stride, length)| (stride == size).then(|| size * length);
+        let follows = |size, (stride, length)| (stride == size).then(|| size * length);
         axes.into_iter().try_fold(1, follows) == Some(self.samples.len())
     }
 
@@ -202,18 +216,22 @@ impl<'a> Image<'a> {
         row: &mut [W],
     ) {
         let [z, y, x] = first;
-        let start = [z, y, x, channel].iter().zip(self.strides).map(|(i, step)| i * step).sum();
-        let (start, step): (usize, usize) = (start, self.strides[2]);
-        match (self.samples, step) {
-            (Samples::U8(values), 3) => vectorized!(read::<_, _, 3>(&values[start..], scale, row)),
-            (Samples::U8(values), 4) => vectorized!(read::<_, _, 4>(&values[start..], scale, row)),
-            (Samples::U8(values), 1) => vectorized!(read::<_, _, 1>(&values[start..], scale, row)),
-            (samples, _) => with_samples!(samples, values => {
-                for (x, value) in row.iter_mut().enumerate() {
-                    *value = scale.apply(values[start + x * step]);
+        let along =
+            [z, y, x, channel].into_iter().zip(self.strides).map(|(at, step)| at as isize * step);
+        let start = self.origin.wrapping_add_signed(along.sum());
+        macro_rules! read_common_layouts {
+    ($($variant:ident: $($step:literal)+),+) => {
+        match (self.samples, self.strides[2]) {
+            $($((Samples::$variant(values), $step) => vectorized!(read::<_, _, $step>(&values[start..], scale, row)),)+)+
+            (samples, step) => with_samples!(samples, values => {
+                for (x, value) in (0..).zip(row) {
+                    *value = scale.apply(values[start.wrapping_add_signed(x * step)]);
                 }
             }),
         }
+    };
+}
+        read_common_layouts!(U8: 1 3 4, U16: 1 3, I16: 1, F32: 1 3, F64: 1 3);
     }
 }
 

@@ -5,6 +5,7 @@ use bytemuck::{Pod, Zeroable};
 use memmap2::MmapMut;
 use std::ops::{Deref, DerefMut};
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 fn out_of_memory<T>(len: usize) -> Error {
     Error::OutOfMemory { bytes: len.saturating_mul(size_of::<T>()) }
@@ -31,10 +32,9 @@ pub fn collect<T>(items: impl ExactSizeIterator<Item = T>) -> Result<Vec<T>> {
 /// Scratch memory kept for the next tile or call: faulting fresh pages in costs as much as
 /// segmenting them. It is only ever try-locked, so a lock inherited through `fork` hangs nothing.
 static SPARE: Mutex<Vec<MmapMut>> = Mutex::new(Vec::new());
+static RECYCLERS: AtomicUsize = AtomicUsize::new(0);
 const MOST_SPARE_BYTES: usize = 96 << 20;
 const MOST_SPARE_BUFFERS: usize = 256;
-/// Larger buffers do not come from tiles, and would only crowd those out.
-const LARGEST_SPARE_BYTES: usize = 16 << 20;
 /// The allocator recycles smaller buffers well enough.
 const SMALLEST_MAPPED_BYTES: usize = 32 << 10;
 const HUGE_PAGE: usize = 2 << 20;
@@ -48,19 +48,55 @@ fn take_spare(bytes: usize) -> Option<MmapMut> {
 }
 
 fn keep_spare(pages: MmapMut) {
+    let is_recycling = RECYCLERS.load(Relaxed) > 0;
+    if (is_recycling || pages.len() <= MOST_SPARE_BYTES / 4)
+        && let Ok(mut spare) = SPARE.try_lock()
+    {
+        spare.push(pages);
+    }
+    if !is_recycling {
+        trim_spare();
+    }
+}
+
+/// Keeps the most recently used buffers that fit the limits, and gives the others back.
+fn trim_spare() {
     let Ok(mut spare) = SPARE.try_lock() else { return };
-    spare.push(pages);
-    let mut bytes: usize = spare.iter().map(|pages| pages.len()).sum();
-    let mut oldest = Vec::new();
-    while spare.len() > MOST_SPARE_BUFFERS || bytes > MOST_SPARE_BYTES {
-        bytes -= spare[0].len();
-        oldest.push(spare.remove(0));
+    let (mut bytes, mut surplus) = (0, Vec::new());
+    for index in (0..spare.len()).rev() {
+        let len = spare[index].len();
+        if len > MOST_SPARE_BYTES / 4
+            || bytes + len > MOST_SPARE_BYTES
+            || spare.len() - index > MOST_SPARE_BUFFERS
+        {
+            surplus.push(spare.remove(index));
+        } else {
+            bytes += len;
+        }
     }
     // Unmapping is slow, so other threads get the lock first.
     drop(spare);
 }
 
+/// While one of these lives, freed buffers of any size are kept until new memory is needed.
+pub struct Recycling(());
+
+impl Recycling {
+    pub fn start() -> Self {
+        RECYCLERS.fetch_add(1, Relaxed);
+        Self(())
+    }
+}
+
+impl Drop for Recycling {
+    fn drop(&mut self) {
+        RECYCLERS.fetch_sub(1, Relaxed);
+        trim_spare();
+    }
+}
+
 fn map_pages(bytes: usize) -> Option<MmapMut> {
+    trim_spare();
     // Rounding up lets tiles of slightly different sizes share buffers, and fills huge pages.
     let unit = if bytes > HUGE_PAGE * 3 / 4 { HUGE_PAGE } else { bytes.next_power_of_two() / 8 };
     let pages = MmapMut::map_anon(bytes.checked_next_multiple_of(unit)?).ok()?;
@@ -102,6 +138,12 @@ impl<T: Pod> Buffer<T> {
         Ok(buffer)
     }
 
+    pub fn copy(&self) -> Result<Self> {
+        let mut copy = Self::stale(self.len)?;
+        copy.copy_from_slice(self);
+        Ok(copy)
+    }
+
     pub fn truncate(&mut self, len: usize) {
         self.len = self.len.min(len);
     }
@@ -131,7 +173,7 @@ impl<T: Pod> DerefMut for Buffer<T> {
 
 impl<T> Drop for Buffer<T> {
     fn drop(&mut self) {
-        if let Some(pages) = self.pages.take().filter(|pages| pages.len() <= LARGEST_SPARE_BYTES) {
+        if let Some(pages) = self.pages.take() {
             keep_spare(pages);
         }
     }

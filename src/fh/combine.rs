@@ -2,6 +2,7 @@
 
 use super::forest::{Component, Forest, Sentinel};
 use super::link_set::LinkSet;
+use super::merge::Merging;
 use super::partition::Partition;
 use super::piece::{Contraction, Ledger, Link, Piece, Pin};
 use super::threshold::Criterion;
@@ -52,7 +53,8 @@ pub fn combine<W: Weight>(
         }
     })?;
     let pinned: Vec<u32> = pins.iter().map(|pin| pin.node).collect();
-    let partition = Partition::new(&graph, forest, &pinned, criterion, None)?;
+    let partition =
+        Partition::new(&graph, Merging::new(&graph, forest, &pinned, None)?, criterion)?;
 
     let places = partition.places();
     let mut firsts = memory::collect(partition.regions.iter().map(|_| u64::MAX))?;
@@ -64,7 +66,9 @@ pub fn combine<W: Weight>(
         }
     }
     let parts = if pins.is_empty() { Vec::new() } else { graph.parts };
-    let mut links = LinkSet::new(parts.iter().map(|part| part.links.entries.len()).sum())?;
+    // Within a part, links are in the order of weight, so repeats may lie anywhere.
+    let lengths = parts.iter().map(|part| part.links.entries.len());
+    let mut links = LinkSet::new(lengths.clone().sum(), lengths.max().unwrap_or(0) / 2)?;
     for Part { links: part, first_node } in parts {
         let places = &places[first_node as usize..];
         for run in part.entries.chunks(STRIDE) {

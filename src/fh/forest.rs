@@ -72,6 +72,11 @@ impl<W: Weight, N: Size> Forest<W, N> {
         Ok(Self { parents, components, joins: Buffer::stale(vertices)?, join_count: 0 })
     }
 
+    pub fn copy(&self) -> Result<Self> {
+        let (parents, components) = (self.parents.copy()?, self.components.copy()?);
+        Ok(Self { parents, components, joins: self.joins.copy()?, join_count: self.join_count })
+    }
+
     pub fn vertices(&self) -> usize {
         self.joins.len()
     }

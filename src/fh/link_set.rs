@@ -10,8 +10,6 @@ use crate::base::weight::Weight;
 use bytemuck::{Pod, Zeroable};
 use std::hint::select_unpredictable;
 
-const SLOT_BITS: u32 = 11;
-
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, packed)]
 pub struct Candidate<W: Weight, Rank> {
@@ -45,8 +43,12 @@ pub struct LinkSet<W: Weight, Rank> {
 }
 
 impl<W: Weight, Rank: Pod + Into<u64>> LinkSet<W, Rank> {
-    pub fn new(most: usize) -> Result<Self> {
-        let slots = Buffer::filled(if most == 0 { 0 } else { 1 << SLOT_BITS }, Zeroable::zeroed())?;
+    /// For at most `most` edges, of which about `recent` may lie between two of the same pair.
+    pub fn new(most: usize, recent: usize) -> Result<Self> {
+        let slots = Buffer::filled(
+            recent.min(most).next_power_of_two().clamp(2, 1 << 22),
+            Zeroable::zeroed(),
+        )?;
         Ok(Self { slots, evicted: Buffer::stale(most + 1)?, count: 0 })
     }
 
@@ -54,12 +56,12 @@ impl<W: Weight, Rank: Pod + Into<u64>> LinkSet<W, Rank> {
     /// Nothing here branches on the data.
     #[inline(never)]
     pub fn extend(&mut self, edges: impl Iterator<Item = (W::Raw, [Place; 2], Rank)>) {
-        let (slots, evicted) = (&mut self.slots[..1 << SLOT_BITS], &mut *self.evicted);
+        let (slots, evicted) = (&mut *self.slots, &mut *self.evicted);
+        let shift = 64 - slots.len().ilog2();
         let mut count = self.count;
         for (weight, [a, b], rank) in edges {
             let pair: u64 = bytemuck::cast([a.min(b), a.max(b)]);
-            let slot =
-                &mut slots[(pair.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - SLOT_BITS)) as usize];
+            let slot = &mut slots[(pair.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> shift) as usize];
             let known = *slot;
             evicted[count] = known;
             count += usize::from((known.pair != pair) & (known.pair != 0));

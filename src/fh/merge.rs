@@ -1,16 +1,18 @@
 //! The paper's merge loop, on a whole graph or on a part of one.
 
 use super::feed::Feed;
-use super::forest::{Component, Forest, Node, Sentinel, Size, Trees};
+use super::forest::{Component, Forest, Sentinel, Size};
+use super::judge::Judge;
 use super::outline::Outlines;
-use super::threshold::{Criterion, Estimate, Extent};
+use super::threshold::Criterion;
 use crate::base::error::Result;
 use crate::base::memory::Buffer;
 use crate::base::parallel::{self, STRIDE};
+use crate::base::simd::vectorized;
 use crate::base::weight::Weight;
+use crate::graph::buckets::Batch;
 use crate::graph::{Edge, Graph};
 use bytemuck::{Pod, Zeroable};
-use std::hint::select_unpredictable;
 use std::ops::Range;
 
 /// Runs of equal weights at least this long are worth a second pass.
@@ -31,43 +33,68 @@ pub struct Refused<W> {
     pub unseen_from: Option<u32>,
 }
 
-/// Makes every join that a part of a graph can vouch for. `pinned` are the vertices that have
-/// edges outside the part.
-pub fn merge<W: Weight, N: Size>(
-    graph: &impl Graph<W>,
-    forest: &mut Forest<W, N>,
-    pinned: &[u32],
-    criterion: &Criterion,
-    mut outlines: Option<Outlines>,
-) -> Result<Refused<W>> {
-    graph.for_sure_edges(|edges| join_all(forest, edges, &mut outlines))?;
-    forest.edit(|trees| {
-        for &vertex in pinned {
-            trees.hang(trees.roots([vertex; 2])[0], trees.sentinel(Sentinel::Open));
-        }
-    });
-    let internals = forest.components().iter().map(|component| component.internal.order());
-    let mut merger = Merger {
-        heaviest_join: W::from_order(internals.max().unwrap_or(0)),
-        forest,
-        has_open: !pinned.is_empty(),
-        halts: graph.holds_back(),
-        judge: Judge { criterion, estimate: criterion.estimate(), outlines },
-        refused: Buffer::stale(1)?,
-        refused_count: 0,
-    };
-    let mut ending = merger.feed(graph, 0)?;
-    if let Ending::Halted(key) = ending {
-        // Nothing has been refused yet, so the edges that come a second time do no harm.
-        graph.release(key)?;
-        merger.halts = false;
-        ending = merger.feed(graph, key)?;
+/// A run of the merge loop over a part of a graph, which can be paused and copied.
+pub struct Merging<W, N> {
+    forest: Forest<W, N>,
+    outlines: Option<Outlines>,
+    has_open: bool,
+    /// No component's internal difference is above this.
+    heaviest_join: W,
+    /// The key of the first batch that is not done, if there is one.
+    next_key: Option<u32>,
+}
+
+impl<W: Weight, N: Size> Merging<W, N> {
+    /// Joins the graph's sure edges. `pinned` are the vertices that have edges outside the part.
+    pub fn new(
+        graph: &impl Graph<W>,
+        mut forest: Forest<W, N>,
+        pinned: &[u32],
+        mut outlines: Option<Outlines>,
+    ) -> Result<Self> {
+        graph.for_sure_edges(|edges| join_all(&mut forest, edges, &mut outlines))?;
+        forest.edit(|trees| {
+            for &vertex in pinned {
+                trees.hang(trees.roots([vertex; 2])[0], trees.sentinel(Sentinel::Open));
+            }
+        });
+        let internals = forest.components().iter().map(|component| component.internal.order());
+        let heaviest_join = W::from_order(vectorized!(internals.fold(0, u64::max)));
+        Ok(Self {
+            forest,
+            outlines,
+            has_open: !pinned.is_empty(),
+            heaviest_join,
+            next_key: Some(0),
+        })
     }
 
-    criterion.check()?;
-    merger.refused.truncate(merger.refused_count);
-    let unseen_from = if let Ending::Exhausted(key) = ending { Some(key) } else { None };
-    Ok(Refused { listed: merger.refused, unseen_from })
+    /// Goes on until an edge would be refused, and returns the key to resume at.
+    ///
+    /// Up to there, every larger `k` does just the same, and edges outside the minimum spanning tree
+    /// do nothing. Edges that come a second time on resuming do nothing either.
+    pub fn until_refusal(
+        &mut self,
+        graph: &impl Graph<W>,
+        criterion: &Criterion,
+    ) -> Result<Option<u32>> {
+        Pass::new(self, criterion, true)?.feed(graph)?;
+        Ok(self.next_key)
+    }
+
+    /// Makes every other join that the part can vouch for.
+    pub fn finish(
+        mut self,
+        graph: &impl Graph<W>,
+        criterion: &Criterion,
+    ) -> Result<(Forest<W, N>, Refused<W>)> {
+        let listed = Pass::new(&mut self, criterion, false)?.feed(graph)?;
+        Ok((self.forest, Refused { listed, unseen_from: self.next_key }))
+    }
+
+    pub fn copy(&self) -> Result<Self> {
+        Ok(Self { forest: self.forest.copy()?, outlines: self.outlines.clone(), ..*self })
+    }
 }
 
 fn join_all<W: Weight, N: Size>(
@@ -88,53 +115,60 @@ fn join_all<W: Weight, N: Size>(
     });
 }
 
-/// Why feeding stopped, and the key of the first batch that is not done.
-enum Ending {
-    Complete,
-    /// An edge was about to be refused, so the graph's held-back edges are needed.
-    Halted(u32),
-    /// Every component refuses all that is left.
-    Exhausted(u32),
-}
-
-struct Merger<'a, W, N> {
-    forest: &'a mut Forest<W, N>,
-    has_open: bool,
+/// A stretch of a [`Merging`] under one criterion.
+struct Pass<'a, W, N> {
+    state: &'a mut Merging<W, N>,
+    criterion: &'a Criterion<'a>,
     /// Stop at the first edge that would be refused.
     halts: bool,
-    judge: Judge<'a, W>,
-    /// No component's internal difference is above this.
-    heaviest_join: W,
     refused: Buffer<Refusal<W>>,
     refused_count: usize,
 }
 
-impl<W: Weight, N: Size> Merger<'_, W, N> {
-    fn feed(&mut self, graph: &impl Graph<W>, first_key: u32) -> Result<Ending> {
-        let mut feed = Feed::new(graph, first_key)?;
-        if !self.halts && self.judge.criterion.min_size > 1 {
+impl<'a, W: Weight, N: Size> Pass<'a, W, N> {
+    fn new(state: &'a mut Merging<W, N>, criterion: &'a Criterion, halts: bool) -> Result<Self> {
+        Ok(Self { state, criterion, halts, refused: Buffer::stale(1)?, refused_count: 0 })
+    }
+
+    /// Takes batches until they run out, no component can accept any more, or it halts. Returns
+    /// the refusals that the sweep needs.
+    fn feed(mut self, graph: &impl Graph<W>) -> Result<Buffer<Refusal<W>>> {
+        let Some(first_key) = self.state.next_key.take() else { return Buffer::stale(0) };
+        let (mut feed, mut done) = (Feed::new(graph, first_key)?, first_key);
+        if !self.halts && self.criterion.min_size > 1 {
             self.refused = Buffer::stale(feed.batches.iter().map(|b| b.len).sum::<usize>() + 1)?;
         }
-        let mut done = first_key;
+        let estimate = self.criterion.estimate();
         for batch in std::mem::take(&mut feed.batches) {
             let floor = W::floor_of(batch.keys.start);
-            if self.judge.estimate.surely_refuses(floor, self.heaviest_join, 1) {
-                return Ok(Ending::Exhausted(done));
-            }
-            let joins = self.forest.joins().len();
-            let edges = feed.sorted(self.forest, &batch, graph.edges(&batch), |_| true)?;
-            let is_through = self.offer(edges)?;
-            if let Some(last) = edges.last()
-                && self.forest.joins().len() > joins
+            if estimate.surely_refuses(floor, self.state.heaviest_join, 1)
+                || !self.offer_batch(graph, &mut feed, &batch)?
             {
-                self.heaviest_join = self.heaviest_join.greater(last.weight);
-            }
-            if !is_through {
-                return Ok(Ending::Halted(done));
+                self.state.next_key = Some(done);
+                break;
             }
             done = batch.keys.end;
         }
-        Ok(Ending::Complete)
+        self.criterion.check()?;
+        self.refused.truncate(self.refused_count);
+        Ok(self.refused)
+    }
+
+    fn offer_batch(
+        &mut self,
+        graph: &impl Graph<W>,
+        feed: &mut Feed<W>,
+        batch: &Batch,
+    ) -> Result<bool> {
+        let joins = self.state.forest.joins().len();
+        let edges = feed.sorted(&mut self.state.forest, batch, graph.edges(batch), |_| true)?;
+        let is_through = self.offer(edges)?;
+        if let Some(last) = edges.last()
+            && self.state.forest.joins().len() > joins
+        {
+            self.state.heaviest_join = self.state.heaviest_join.greater(last.weight);
+        }
+        Ok(is_through)
     }
 
     /// Takes the next edges, sorted. Returns false if it halts.
@@ -142,7 +176,7 @@ impl<W: Weight, N: Size> Merger<'_, W, N> {
     /// Openness spreads along edges, and whatever it reaches is left for later. Equal weights may
     /// be taken in any order, so their joins go first.
     fn offer(&mut self, mut edges: &[Edge<W>]) -> Result<bool> {
-        while self.has_open
+        while self.state.has_open
             && let Some(tie) = long_tie(edges)
         {
             let (lighter, tied) = (&edges[..tie.start], &edges[tie.clone()]);
@@ -160,7 +194,7 @@ impl<W: Weight, N: Size> Merger<'_, W, N> {
     fn take<const FINAL: bool>(&mut self, edges: &[Edge<W>]) -> Result<bool> {
         for edges in edges.chunks(STRIDE) {
             parallel::check()?;
-            let is_through = match self.judge.outlines {
+            let is_through = match self.state.outlines {
                 None => self.merge_loop::<FINAL, false>(edges),
                 Some(_) => self.merge_loop::<FINAL, true>(edges),
             };
@@ -174,10 +208,11 @@ impl<W: Weight, N: Size> Merger<'_, W, N> {
     /// Without `FINAL`, only joins are made, and the same edges must be offered again.
     #[inline(never)]
     fn merge_loop<const FINAL: bool, const OUTLINES: bool>(&mut self, edges: &[Edge<W>]) -> bool {
-        let (judge, halts) = (&mut self.judge, self.halts);
-        let (estimate, has_sweep) = (judge.estimate, judge.criterion.min_size > 1);
+        let (criterion, halts) = (self.criterion, self.halts);
+        let (estimate, has_sweep) = (criterion.estimate(), criterion.min_size > 1);
+        let mut judge = Judge { criterion, estimate, outlines: self.state.outlines.as_mut() };
         let (refused, mut refused_count) = (&mut *self.refused, self.refused_count);
-        let is_through = self.forest.edit(|trees| {
+        let is_through = self.state.forest.edit(|trees| {
             let open = trees.sentinel(Sentinel::Open);
             for edge in edges {
                 let ([a, b], weight) = (trees.roots(edge.ends), edge.weight);
@@ -210,61 +245,6 @@ impl<W: Weight, N: Size> Merger<'_, W, N> {
         });
         self.refused_count = refused_count;
         is_through
-    }
-}
-
-/// Decides the edges that an [`Estimate`] does not accept outright.
-struct Judge<'a, W> {
-    criterion: &'a Criterion<'a>,
-    estimate: Estimate<W>,
-    outlines: Option<Outlines>,
-}
-
-impl<W: Weight> Judge<'_, W> {
-    /// Whether either root refuses the weight. One that does is frozen, unless this is a trial.
-    #[inline(always)]
-    fn freeze<N: Size>(
-        &self,
-        trees: &mut Trees<W, N>,
-        weight: W,
-        roots: [Node; 2],
-        is_trial: bool,
-    ) -> bool {
-        let components = roots.map(|root| trees.component(root));
-        let mut refuses =
-            components.map(|c| self.estimate.surely_refuses(weight, c.internal, c.size.into()));
-        if !(refuses[0] | refuses[1]) {
-            refuses = [0, 1].map(|end| self.refuses(weight, roots[end], components[end]));
-        }
-        for end in 0..2 {
-            // A small one must stay apart from the others, for the screen to pass its edges on.
-            let is_large = components[end].size.into() >= self.criterion.min_size;
-            trees.hang(
-                roots[end],
-                select_unpredictable(
-                    refuses[end] & is_large & !is_trial,
-                    trees.sentinel(Sentinel::Frozen),
-                    roots[end],
-                ),
-            );
-        }
-        refuses[0] | refuses[1]
-    }
-
-    #[cold]
-    fn refuses<N: Size>(
-        &self,
-        weight: W,
-        root: Node,
-        Component { size, internal }: Component<W, N>,
-    ) -> bool {
-        if internal.is_infinite() {
-            return false;
-        }
-        let perimeter = self.outlines.as_ref().map_or(0, |outlines| outlines.perimeter(root.id()));
-        // A seam pixel's size is 0 until it meets its owner, across an edge that anything accepts.
-        let extent = Extent { size: size.into().max(1), perimeter };
-        weight.widen() > self.criterion.limit(internal.widen(), extent)
     }
 }
 

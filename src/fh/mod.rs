@@ -5,6 +5,7 @@
 pub mod combine;
 mod feed;
 mod forest;
+mod judge;
 mod link_set;
 mod merge;
 pub mod numbering;

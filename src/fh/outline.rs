@@ -3,6 +3,7 @@
 use crate::base::error::Result;
 use crate::base::memory;
 
+#[derive(Clone)]
 pub struct Outlines {
     width: usize,
     /// Each pixel's root.

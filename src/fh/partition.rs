@@ -1,8 +1,7 @@
 //! The regions of a graph, or of a part of one, after merging and the minimum-size sweep.
 
 use super::forest::{Component, Forest, Size};
-use super::merge::merge;
-use super::outline::Outlines;
+use super::merge::Merging;
 use super::sweep::{OPEN, sweep};
 use super::threshold::Criterion;
 use crate::base::error::Result;
@@ -78,16 +77,13 @@ pub struct Partition<W> {
 const JOINED: u8 = 4;
 
 impl<W: Weight> Partition<W> {
-    /// Segments a part of a graph as far as it can vouch for. `pinned` are the vertices that have
-    /// edges outside it.
+    /// Finishes merging and sweeps a part of a graph, as far as the part can vouch for.
     pub(super) fn new<N: Size>(
         graph: &impl Graph<W>,
-        mut forest: Forest<W, N>,
-        pinned: &[u32],
+        merging: Merging<W, N>,
         criterion: &Criterion,
-        outlines: Option<Outlines>,
     ) -> Result<Self> {
-        let refused = merge(graph, &mut forest, pinned, criterion, outlines)?;
+        let (mut forest, refused) = merging.finish(graph, criterion)?;
         let (vertices, merges) = (forest.vertices(), forest.joins().len());
         let mut flags = Buffer::filled(vertices.next_multiple_of(LANES), JOINED)?;
         let flags = &mut *flags;
@@ -156,7 +152,7 @@ fn roots(flags: &[u8], count: usize) -> Result<Buffer<u32>> {
 pub fn label_graph<W: Weight>(graph: &impl Graph<W>, criterion: &Criterion) -> Result<Vec<i32>> {
     let lone = Component { size: 1u32, internal: W::zero() };
     let forest = Forest::new(graph.vertices(), |components| components.fill(lone))?;
-    let partition = Partition::new(graph, forest, &[], criterion, None)?;
+    let partition = Partition::new(graph, Merging::new(graph, forest, &[], None)?, criterion)?;
     let (mut labels, mut count) = (memory::zeroed(partition.regions.len())?, 0);
     memory::collect(partition.places().iter().map(|place| {
         let label: &mut i32 = &mut labels[place.region() as usize];

@@ -60,7 +60,9 @@ pub fn sweep<W: Weight, N: Size>(
 /// Unlike merging, the sweep depends on the order of equal weights.
 fn order_ties<T, W: Weight>(edges: &mut [T], weight: impl Fn(&T) -> W, rank: impl Fn(&T) -> u64) {
     let ties = edges.chunk_by_mut(|a, b| weight(a).order() == weight(b).order());
-    ties.filter(|tie| tie.len() > 1).for_each(|tie| tie.sort_by_key(&rank));
+    for tie in ties.filter(|tie| tie.len() > 1 && !tie.is_sorted_by_key(&rank)) {
+        if tie.len() < 16 { tie.sort_unstable_by_key(&rank) } else { tie.sort_by_cached_key(&rank) }
+    }
 }
 
 struct Sweep<'a> {
@@ -121,8 +123,11 @@ impl Sweep<'_> {
             self.flags[other as usize] |= MET_UNSURE;
             let other = groups.find(other);
             if other != group {
-                groups.gain(group, (size(other) + groups.gained(other)).min(self.min_size));
-                groups.attach(other, group);
+                let extent = |root: u32| size(root) + groups.gained(root);
+                let (smaller, larger) =
+                    if extent(other) <= extent(group) { (other, group) } else { (group, other) };
+                groups.gain(larger, extent(smaller));
+                groups.attach(smaller, larger);
             }
         }
         None

@@ -127,7 +127,8 @@ impl<'a> Criterion<'a> {
     pub fn estimate<W: Weight>(&self) -> Estimate<W> {
         // Far more than the rounding of any rule, as long as nothing leaves the range of an `f32`.
         const MARGIN: f64 = 1e-6;
-        let is_moderate = self.k == 0.0 || (1e-30..1e30).contains(&self.k);
+        let is_moderate =
+            self.k == 0.0 || self.k == f64::INFINITY || (1e-30..1e30).contains(&self.k);
         let applies = is_moderate && !matches!(self.rule, Rule::Custom(_));
         let k = if applies { self.k } else { f64::NAN };
         Estimate {

@@ -3,6 +3,7 @@
 use super::forest::{Component, Forest};
 use super::link_set::LinkSet;
 
+use super::merge::Merging;
 use super::outline::Outlines;
 use super::partition::Partition;
 use super::piece::{Contraction, Ledger, Piece, Pin};
@@ -22,56 +23,72 @@ use crate::graph::tile_edges::TileEdges;
 const SCAN: usize = 1024;
 
 /// Contracts the tile under each criterion, and writes the ledger's number of each owned pixel to
-/// that criterion's rows.
+/// that criterion's rows. The criteria differ in `k` alone, which ascends.
 pub fn contract<W: Weight>(
     grid: &Grid,
     owned: Block,
     criteria: &[Criterion],
     rows: &mut [Vec<&mut [i32]>],
 ) -> Result<Vec<(Piece<W>, Ledger)>> {
+    let (first, last) = (&criteria[0], &criteria[criteria.len() - 1]);
     let mut tile = grid.tile::<W>(owned)?;
     let pinned = tile.seam_pixels();
-    let lone_limits = || criteria.iter().map(Criterion::lone_limit::<W>);
-    let limits = lone_limits().fold(W::infinity(), W::min)..=lone_limits().fold(W::zero(), W::max);
-    tile.prune(limits, &pinned)?;
-    let (block, graph) = (tile.block, TileEdges::new(&tile, criteria.len() > 1)?);
-    let (width, whole_pixels) = (block.width(), grid.whole.pixels() as u64);
-    let row_starts: Vec<u64> = block.rows().map(|row| grid.whole.index(row) as u64).collect();
-    let in_whole =
-        |pixel: u32| row_starts[(pixel / width as u32) as usize] + u64::from(pixel % width as u32);
+    tile.prune(first.lone_limit()..=last.lone_limit(), &pinned)?;
+    let (tile, needed) = (&tile, tile.needed()?);
+    let edges = TileEdges { tile, parts: vec![&needed] };
+    let pixels = tile.block.pixels();
+    let outlines = first.needs_perimeter().then(|| Outlines::new(pixels, tile.block.width()));
+    let forest = Forest::new(pixels, |components| start(tile, components))?;
+    let mut shared = Some(Merging::new(&edges, forest, &pinned, outlines.transpose()?)?);
 
+    let mut results = Vec::new();
+    while let Some(mut merging) = shared.take() {
+        let criterion = &criteria[results.len()];
+        let held_back =
+            merging.until_refusal(&edges, criterion)?.map(|key| tile.held_back(key)).transpose()?;
+        shared = (results.len() + 1 < criteria.len()).then(|| merging.copy()).transpose()?;
+        let edges = TileEdges { tile, parts: [&needed].into_iter().chain(&held_back).collect() };
+        let partition = Partition::new(&edges, merging, criterion)?;
+        results.push(export(tile, grid.whole, &partition, &pinned, &mut rows[results.len()])?);
+    }
+    Ok(results)
+}
+
+/// Restates what a tile's partition leaves undecided in the whole picture's terms.
+fn export<W: Weight>(
+    tile: &TileGraph<W>,
+    whole: Block,
+    partition: &Partition<W>,
+    pinned: &[u32],
+    rows: &mut [&mut [i32]],
+) -> Result<(Piece<W>, Ledger)> {
+    let (places, width, whole_pixels) =
+        (partition.places(), tile.block.width() as u32, whole.pixels() as u64);
+    let row_starts: Vec<u64> = tile.block.rows().map(|row| whole.index(row) as u64).collect();
+    let in_whole = |pixel: u32| row_starts[(pixel / width) as usize] + u64::from(pixel % width);
     let rank = |id: u32| {
         let (direction, pixel) = TileGraph::<W>::locate(id);
         tile.directions[direction].number as u64 * whole_pixels + in_whole(pixel)
     };
-
-    let contract_under = |(criterion, rows): (&Criterion, &mut Vec<&mut [i32]>)| {
-        let outlines = criterion.needs_perimeter().then(|| Outlines::new(block.pixels(), width));
-        let forest = Forest::new(block.pixels(), |all| start(&tile, all))?;
-        let partition = Partition::new(&graph, forest, &pinned, criterion, outlines.transpose()?)?;
-        let places = partition.places();
-        let pin = |&p: &u32| Pin { pixel: in_whole(p), node: places[p as usize].region() };
-        let links =
-            if pinned.is_empty() { LinkSet::new(0)? } else { undecided_edges(&tile, &partition)? };
-        let mut leaders = Buffer::stale(partition.regions.len())?;
-        let leaders = &mut *leaders;
-        places
-            .iter()
-            .enumerate()
-            .rev()
-            .for_each(|(pixel, place)| leaders[place.region() as usize] = pixel as u32);
-        let first = |region: usize| in_whole(leaders[region]);
-        let Contraction { piece, ledger, numbers } =
-            Contraction::new(&partition, links, pinned.iter().map(pin).collect(), first, rank)?;
-        let numbers = &*numbers;
-        for (row, span) in rows.iter_mut().zip(block.spans(owned)) {
-            for (number, place) in row.iter_mut().zip(&places[span]) {
-                *number = numbers[place.region() as usize] as i32;
-            }
+    let mut leaders = Buffer::stale(partition.regions.len())?;
+    let leaders = &mut *leaders;
+    for (pixel, place) in places.iter().enumerate().rev() {
+        leaders[place.region() as usize] = pixel as u32;
+    }
+    let first = |region: usize| in_whole(leaders[region]);
+    let pins =
+        pinned.iter().map(|&p| Pin { pixel: in_whole(p), node: places[p as usize].region() });
+    let links =
+        if pinned.is_empty() { LinkSet::new(0, 0)? } else { undecided_edges(tile, partition)? };
+    let Contraction { piece, ledger, numbers } =
+        Contraction::new(partition, links, pins.collect(), first, rank)?;
+    let numbers = &*numbers;
+    for (row, span) in rows.iter_mut().zip(tile.block.spans(tile.owned)) {
+        for (number, place) in row.iter_mut().zip(&places[span]) {
+            *number = numbers[place.region() as usize] as i32;
         }
-        Ok((piece, ledger))
-    };
-    criteria.iter().zip(rows).map(contract_under).collect()
+    }
+    Ok((piece, ledger))
 }
 
 /// Every pixel starts alone. Those that are masked, or owned by another tile, count for nothing.
@@ -94,7 +111,9 @@ fn undecided_edges<W: Weight>(
     partition: &Partition<W>,
 ) -> Result<LinkSet<W, u32>> {
     let places = partition.places();
-    let mut links = LinkSet::new(places.len() * tile.directions.len())?;
+    // A pair of regions comes up again a row or a slice later.
+    let reach = tile.directions.iter().map(|direction| direction.offset).fold(SCAN, usize::max);
+    let mut links = LinkSet::new(tile.kept_count(), reach * tile.directions.len() / 2)?;
     let (mut undecided, mut pixels) = ([0; SCAN / LANES], [0; SCAN]);
     for part in parallel::ranges(places.len(), SCAN) {
         for (index, direction) in tile.directions.iter().enumerate() {

@@ -12,25 +12,26 @@ use crate::base::shape::Block;
 use crate::base::weight::Weight;
 use crate::graph::grid::Grid;
 
-/// Edges in a tile. Its scratch memory then stays in the cache.
-const TILE_EDGES: usize = 640_000;
+/// A picture's tile keeps its scratch memory in the cache. A volume's is larger, or too much of it
+/// would be seam.
+const PICTURE_TILE_PIXELS: usize = 160_000;
+const VOLUME_TILE_PIXELS: usize = 400_000;
 /// Smaller tiles leave more undecided than another thread gains.
 const FEWEST_TILE_PIXELS: usize = 12_000;
 /// Each level of the tree handles the undecided part once more, so the tree is kept flat.
 const MOST_CHILDREN: usize = 48;
 
-/// The most pixels per tile that suits a grid, when `sharers` such grids are segmented at once.
-pub fn tile_pixels(grid: &Grid, block: Block, sharers: usize) -> usize {
-    let dims = block.dims();
-    let fits = |delta: [isize; 3]| (0..3).all(|axis| delta[axis] == 0 || dims[axis] > 1);
-    let directions = grid.steps.iter().filter(|step| fits(step.delta)).count();
-    let fewest = block.pixels().div_ceil(TILE_EDGES / directions.clamp(4, 6)).max(1);
+/// The most pixels per tile that suits a block, when `sharers` such blocks are segmented at once.
+pub fn tile_pixels(block: Block, sharers: usize) -> usize {
+    let most = if block.dims().contains(&1) { PICTURE_TILE_PIXELS } else { VOLUME_TILE_PIXELS };
+    let fewest = block.pixels().div_ceil(most).max(1);
     let is_even = |tiles: &usize| (tiles * sharers).is_multiple_of(parallel::threads());
     let even = (fewest..).find(is_even).unwrap_or(fewest);
     block.pixels().div_ceil(even).max(FEWEST_TILE_PIXELS)
 }
 
-/// Segments `block` under each criterion, as far as its own pixels decide.
+/// Segments `block` under each criterion, as far as its own pixels decide. The criteria differ in
+/// `k` alone, which ascends.
 ///
 /// `labels` has an array over the block for each criterion, and receives 0 for masked pixels,
 /// then the piece's nodes from 1, then the finished regions in the order of their first pixels. For
@@ -42,6 +43,7 @@ pub fn segment_block<W: Weight>(
     tile_pixels: usize,
     labels: Vec<&mut [i32]>,
 ) -> Result<Vec<(Piece<W>, Numbering)>> {
+    let _recycling = memory::Recycling::start();
     let layers = labels.into_iter().map(|labels| labels.chunks_mut(block.width()).collect());
     let canvas = Canvas { block, layers: layers.collect() };
     let needs_one_tile = criteria.iter().any(Criterion::needs_perimeter);

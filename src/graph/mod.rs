@@ -42,16 +42,6 @@ pub trait Graph<W: Weight>: Sync {
         Ok(())
     }
 
-    /// Whether some edges are held back, because they cannot matter until an edge is refused.
-    fn holds_back(&self) -> bool {
-        false
-    }
-
-    /// Adds a part with the held-back edges: at least those from `first_key` on.
-    fn release(&self, _first_key: u32) -> Result<()> {
-        Ok(())
-    }
-
     fn ends(&self, id: u32) -> [u32; 2];
 
     /// Orders edges of equal weight.

@@ -9,6 +9,7 @@
 //! - All edges of a, or of c, are too heavy for a lone pixel. Merging then refuses them all.
 //!
 //! Otherwise it is kept, but is not *needed* until something freezes, which in many tiles is never.
+//! The same goes for the heaviest side of a square.
 //!
 //! An edge that is the lightest of both its pixels, and that a lone pixel accepts, is *sure* to be
 //! joined, and needs no sorting. That includes all of weight 0, so one that closes a square of those
@@ -50,7 +51,8 @@ impl<W: Weight> TileGraph<W> {
                 triangles: self.triangles(direction),
                 ac: self.plane_start(direction),
                 ends: [self.margin, self.margin + self.directions[direction].offset],
-                square: self.square(direction),
+                squares: self.squares(direction),
+                is_first: direction == 0,
                 limits: limits.clone(),
             };
             for part in parallel::ranges(words, STRIDE / LANES) {
@@ -80,13 +82,21 @@ impl<W: Weight> TileGraph<W> {
         Ok(buffer)
     }
 
-    /// Where to read the other three sides of the square beside an edge along a later axis.
-    fn square(&self, direction: usize) -> Option<[usize; 3]> {
-        let (first, this) = (self.directions[0], self.directions[direction]);
-        let is_along_an_axis = this.step.delta.iter().filter(|&&delta| delta != 0).count() == 1;
-        let across = self.plane_start(0) - first.offset;
-        let sides = [across, self.plane_start(direction) - first.offset, across + this.offset];
-        (direction > 0 && is_along_an_axis).then_some(sides)
+    /// For an edge along an axis, where to read the other three sides of each square beside it. In
+    /// the first square, those all come earlier in the order of ties, unless this is direction 0.
+    fn squares(&self, direction: usize) -> Vec<[usize; 3]> {
+        let is_along_an_axis = |index: usize| {
+            self.directions[index].step.delta.iter().filter(|&&delta| delta != 0).count() == 1
+        };
+        let across = (0..self.directions.len()).filter(|&other| {
+            other != direction && is_along_an_axis(other) && is_along_an_axis(direction)
+        });
+        let (this, offset) = (self.plane_start(direction), self.directions[direction].offset);
+        let both_sides = |other: usize| {
+            let (side, step) = (self.plane_start(other), self.directions[other].offset);
+            [[side - step, this - step, side - step + offset], [side, this + step, side + offset]]
+        };
+        across.flat_map(both_sides).collect()
     }
 
     fn triangles(&self, direction: usize) -> Triangles {
@@ -130,7 +140,8 @@ struct Edges<'a, W> {
     weights: &'a [W],
     lightest: &'a [W],
     triangles: Triangles,
-    square: Option<[usize; 3]>,
+    squares: Vec<[usize; 3]>,
+    is_first: bool,
     ac: usize,
     ends: [usize; 2],
     limits: RangeInclusive<W>,
@@ -147,15 +158,19 @@ impl<W: Weight> Edges<'_, W> {
                 let pixel = first + word * LANES + lane;
                 let ac = floats(simd, weights, self.ac + pixel);
                 let mut counts = ac.simd_lt(W::infinity());
-                if let Some(sides) = self.square {
-                    let mut heaviest = ac;
-                    for side in sides {
-                        heaviest = heaviest.max(floats(simd, weights, side + pixel));
-                    }
-                    counts &= heaviest.simd_gt(W::zero());
+                if let Some(sides) = self.squares.first()
+                    && !self.is_first
+                {
+                    counts &= self.heaviest(simd, sides, pixel).max(ac).simd_gt(W::zero());
                 }
                 let [earlier, earlier_safe] = self.detours(simd, &self.triangles.earlier, pixel);
-                let [other, other_safe] = self.detours(simd, &self.triangles.others, pixel);
+                let [mut other, other_safe] = self.detours(simd, &self.triangles.others, pixel);
+                // Where there are triangles, squares would add little.
+                if self.triangles.others.is_empty() && self.triangles.earlier.is_empty() {
+                    for sides in &self.squares {
+                        other = other.min(self.heaviest(simd, sides, pixel));
+                    }
+                }
                 let is_needed = counts & ac.simd_lt(earlier) & ac.simd_le(other);
                 let (at_a, at_c) =
                     (floats(simd, lightest, a + pixel), floats(simd, lightest, c + pixel));
@@ -169,6 +184,16 @@ impl<W: Weight> Edges<'_, W> {
             (*kept, *needed, *sure) =
                 ((bits[0] ^ bits[2]) as u16, (bits[1] ^ bits[2]) as u16, bits[2] as u16);
         }
+    }
+
+    #[inline(always)]
+    fn heaviest<S: Simd>(&self, simd: S, sides: &[usize; 3], pixel: usize) -> Vector<W, S> {
+        let first = floats(simd, self.weights, sides[0] + pixel);
+        first.max(floats(simd, self.weights, sides[1] + pixel)).max(floats(
+            simd,
+            self.weights,
+            sides[2] + pixel,
+        ))
     }
 
     /// The heavier of a-b and b-c: its least over all triangles, and over those whose b is sure not

@@ -10,7 +10,6 @@ use crate::base::simd::{self, LANES, Vector, floats, vectorized};
 use crate::base::weight::Weight;
 use bytemuck::{Pod, Zeroable};
 use fearless_simd::prelude::*;
-use std::sync::OnceLock;
 
 /// A bucket's record of an edge. Its ends follow from its id.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -20,28 +19,41 @@ struct Entry<Raw> {
     id: u32,
 }
 
-pub struct TileEdges<'a, W: Weight> {
-    tile: &'a TileGraph<W>,
-    needed: Buckets<Entry<W::Raw>>,
-    released: OnceLock<Buckets<Entry<W::Raw>>>,
-    /// Several segmentations read these edges, so one cannot tell which the others need.
-    is_shared: bool,
+/// The buckets of a tile's needed edges, or of others among the kept.
+pub struct TileBuckets<W: Weight>(Buckets<Entry<W::Raw>>);
+
+impl<W: Weight> TileGraph<W> {
+    pub fn kept_count(&self) -> usize {
+        count_bits(&self.kept)
+    }
+
+    pub fn needed(&self) -> Result<TileBuckets<W>> {
+        bucket(self, &self.needed).map(TileBuckets)
+    }
+
+    /// The other kept edges, at least from `first_key` on.
+    pub fn held_back(&self, first_key: u32) -> Result<TileBuckets<W>> {
+        let mut chosen =
+            Buffer::collect(self.kept.iter().zip(self.needed.iter()).map(|(k, n)| k & !n))?;
+        for (direction, chosen) in chosen.chunks_mut(self.padded_len() / LANES).enumerate() {
+            vectorized!(simd => drop_lighter(simd, self.weights(direction), W::floor_of(first_key), chosen));
+        }
+        bucket(self, &chosen).map(TileBuckets)
+    }
 }
 
-impl<'a, W: Weight> TileEdges<'a, W> {
-    pub fn new(tile: &'a TileGraph<W>, is_shared: bool) -> Result<Self> {
-        Ok(Self { tile, needed: bucket(tile, &tile.needed)?, released: OnceLock::new(), is_shared })
-    }
+pub struct TileEdges<'a, W: Weight> {
+    pub tile: &'a TileGraph<W>,
+    pub parts: Vec<&'a TileBuckets<W>>,
+}
 
-    fn parts(&self) -> impl Iterator<Item = &Buckets<Entry<W::Raw>>> {
-        [&self.needed].into_iter().chain(self.released.get())
-    }
+fn count_bits(words: &[u16]) -> usize {
+    vectorized!(words.iter().map(|bits| bits.count_ones() as usize).sum())
 }
 
 /// Buckets the edges whose bits are set.
 fn bucket<W: Weight>(tile: &TileGraph<W>, chosen: &[u16]) -> Result<Buckets<Entry<W::Raw>>> {
-    let count: usize = vectorized!(chosen.iter().map(|bits| bits.count_ones() as usize).sum());
-    let mut pixels = Buffer::stale(count + LANES)?;
+    let mut pixels = Buffer::stale(count_bits(chosen) + LANES)?;
     let mut unused = &mut *pixels;
     let mut runs = Vec::new();
     for (direction, chosen) in chosen.chunks(tile.padded_len() / LANES).enumerate() {
@@ -80,7 +92,7 @@ impl<W: Weight> Graph<W> for TileEdges<'_, W> {
     }
 
     fn bounds(&self) -> Vec<&Bounds> {
-        self.parts().map(|part| &part.bounds).collect()
+        self.parts.iter().map(|part| &part.0.bounds).collect()
     }
 
     fn edges(&self, batch: &Batch) -> impl Iterator<Item = impl Iterator<Item = Edge<W>>> {
@@ -93,7 +105,7 @@ impl<W: Weight> Graph<W> for TileEdges<'_, W> {
                 ends: [pixel, pixel + offsets[direction]],
             }
         };
-        self.parts().flat_map(|part| part.runs(batch)).map(move |run| run.iter().map(unpack))
+        self.parts.iter().flat_map(|part| part.0.runs(batch)).map(move |run| run.iter().map(unpack))
     }
 
     fn for_sure_edges(&self, mut join: impl FnMut(&[Edge<W>])) -> Result<()> {
@@ -110,25 +122,6 @@ impl<W: Weight> Graph<W> for TileEdges<'_, W> {
                 join(&edges[..count]);
             }
         }
-        Ok(())
-    }
-
-    fn holds_back(&self) -> bool {
-        self.released.get().is_none()
-    }
-
-    fn release(&self, first_key: u32) -> Result<()> {
-        let tile = self.tile;
-        let mut chosen =
-            Buffer::collect(tile.kept.iter().zip(tile.needed.iter()).map(|(k, n)| k & !n))?;
-        if !self.is_shared {
-            let least = W::floor_of(first_key);
-            for (direction, chosen) in chosen.chunks_mut(tile.padded_len() / LANES).enumerate() {
-                vectorized!(simd => drop_lighter(simd, tile.weights(direction), least, chosen));
-            }
-        }
-        let released = bucket(tile, &chosen)?;
-        self.released.get_or_init(|| released);
         Ok(())
     }
 

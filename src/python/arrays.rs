@@ -76,7 +76,7 @@ pub struct Picture<'py> {
     samples: Numbers<'py>,
     shape: Vec<usize>,
     channels: usize,
-    strides: Vec<usize>,
+    strides: Vec<isize>,
     mask: Option<PyReadonlyArray1<'py, u8>>,
     data_range: Option<f64>,
 }

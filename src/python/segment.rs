@@ -3,6 +3,7 @@
 use super::arrays::{Array, Numbers, Picture, effort};
 use super::runner::run;
 use super::tau::{Tau, with_threshold};
+use crate::base::parallel;
 use crate::segment::grid::segment_into;
 use crate::{Color, GraphOptions, KnnOptions, Neighbours, Options, PointOptions, Samples, compat};
 use numpy::{IntoPyArray, PyReadonlyArray1, PyReadwriteArray1};
@@ -60,7 +61,7 @@ pub fn segment(
     threads: Option<usize>,
 ) -> PyResult<()> {
     let (image, ks) = (picture.image()?, &options.ks);
-    let layers = labels.as_slice_mut()?.chunks_mut(image.shape.pixels().max(1)).collect();
+    let layers = parallel::split(labels.as_slice_mut()?, ks.iter().map(|_| image.shape.pixels()));
     let graphs = ks.len()
         * if options.color.as_deref().is_none_or(|c| c == "planes") {
             image.channels.min(4)

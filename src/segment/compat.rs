@@ -79,7 +79,7 @@ fn grid<'a>(image: &Image<'a>, scale: Scale, connectivity: usize) -> Result<Grid
 fn run<W: Weight>(grid: &Grid, criterion: Criterion) -> Result<Vec<i32>> {
     let mut labels = Labels::zeroed(grid.features.image.shape)?.into_vec();
     if !labels.is_empty() {
-        let tile = tile_pixels(grid, grid.whole, 1);
+        let tile = tile_pixels(grid.whole, 1);
         segment_block::<W>(grid, grid.whole, &[criterion], tile, vec![&mut labels])?;
         labels.iter_mut().for_each(|label| *label -= 1);
     }

@@ -86,7 +86,10 @@ pub fn segment_into(
     labels: Vec<&mut [i32]>,
 ) -> Result<()> {
     check_size(image.shape)?;
-    let whole = image.shape.block();
+    let mut layers: Vec<_> = ks.iter().copied().zip(labels).collect();
+    layers.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let (ks, labels): (Vec<f64>, Vec<_>) = layers.into_iter().unzip();
+    let (ks, whole) = (&ks[..], image.shape.block());
     let plan = Plan::new(Features::plain(image, grey_levels(image)?), whole, ks, options)?;
     if whole.pixels() == 0 || ks.is_empty() {
         return Ok(());
@@ -137,6 +140,7 @@ pub struct Plan<'a> {
 }
 
 impl<'a> Plan<'a> {
+    /// `ks` ascend.
     pub fn new(
         mut features: Features<'a>,
         whole: Block,
@@ -201,7 +205,7 @@ impl<'a> Plan<'a> {
                 (Grid { free: Free::Agreeing(planes), ..grid }, self.ks.len())
             }
         };
-        let tile = self.options.tile_pixels.unwrap_or_else(|| tile_pixels(&grid, block, sharers));
+        let tile = self.options.tile_pixels.unwrap_or_else(|| tile_pixels(block, sharers));
         segment_block(&grid, block, &stage.criteria(self.ks, self.options), tile, labels)
     }
 }

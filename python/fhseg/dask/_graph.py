@@ -5,7 +5,7 @@ import uuid
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from operator import attrgetter
+
 from typing import Any, TypeAlias
 
 import dask.array as da
@@ -61,28 +61,36 @@ class Builder:
             ]
             value_range = after = self.add(_tasks.overall_extremes, [], parts)
 
-        windows = self.windows(self.read(after))
-        if planes:
-            layers = [self.solve(windows, value_range, plane) for plane in range(planes)]
-            stacked = {
-                i: self.add(_tasks.load_labels, [], *(layer[i] for layer, _ in layers))
-                for i in windows
-            }
-            done = self.add(len, [], [firsts for _, firsts in layers])
-            painted, _ = self.solve(
-                self.windows(self.read(done)), value_range, None, self.windows(stacked)
+        chunking, settings = self.chunking, self.settings
+        stages: list[Stage] = list(range(planes)) or [None]
+        contractions = {
+            index: self.add(
+                _tasks.contract, [settings, self.boxes(index), stages], window, value_range
             )
-        else:
-            painted, _ = self.solve(windows, value_range, None)
+            for index, window in self.windows(self.read(after)).items()
+        }
+        solutions, done = self.solve(contractions, stages)
+        if planes:
+            for index, window in self.windows(self.read(done)).items():
+                sources = list(chunking.touching(chunking.window(index, [0] * len(index))))
+                constants = [settings, self.boxes(index), [chunking.chunk(i) for i in sources]]
+                arguments = window, value_range, [solutions[i] for i in sources]
+                contractions[index] = self.add(_tasks.intersect, constants, *arguments)
+            # Any list stands for the intersection, whose combining needs no planes.
+            solutions, _ = self.solve(contractions, [[]])
 
         name = f"fhseg-labels-{self.token}"
-        self.tasks.update({(name, *index): key for index, key in painted.items()})
+        for index, solution in solutions.items():
+            self.tasks[name, *index] = (partial(_tasks.paint, chunking.chunk(index)), solution)
         meta = np.empty((0,) * len(self.halo), np.int32)
         return da.Array(self.close(name), name, self.arrays[0].chunks[:-1], meta=meta)  # type: ignore[no-any-return]
 
+    def boxes(self, index: Index) -> tuple[Box, Box]:
+        return self.chunking.chunk(index), self.chunking.window(index, self.halo)
+
     def add(self, function: Callable[..., Any], constants: Sequence[Any], *arguments: Any) -> Key:
         """A task for `function(*constants, *arguments)`. Keys among the arguments are looked up."""
-        key = (f"fhseg-{getattr(function, '__name__', 'part')}-{self.token}", next(self.serial))
+        key = (f"fhseg-{function.__name__}-{self.token}", next(self.serial))
         self.tasks[key] = (partial(function, *constants), *arguments)
         return key
 
@@ -124,59 +132,39 @@ class Builder:
         return grown
 
     def solve(
-        self,
-        windows: dict[Index, Key],
-        value_range: Any,
-        plane: int | None,
-        planes: dict[Index, Key] | None = None,
+        self, contractions: dict[Index, Key], stages: list[Stage]
     ) -> tuple[dict[Index, Key], Key]:
-        """Segments one graph. Returns each chunk's labels, and a task that ends the upward pass."""
-        stage: Stage = plane if planes is None else []
+        """Returns each chunk's solutions, and a small task that ends the upward pass."""
         nodes = []
 
-        def contract(chunks: Box) -> _Node:
-            children = [contract(part) for part in _parts(chunks)]
-            box, index = self.chunking.box(chunks), chunks.start
+        def combine(chunks: Box) -> _Node:
+            children = [combine(part) for part in _parts(chunks)]
+            result = contractions[chunks.start]
             if children:
-                result = self.add(
-                    _tasks.combine, [self.settings, box, stage], [child.piece for child in children]
-                )
-            else:
-                constants = [self.settings, (box, self.chunking.window(index, self.halo)), plane]
-                agreement = [] if planes is None else [planes[index]]
-                result = self.add(
-                    _tasks.contract, constants, windows[index], value_range, *agreement
-                )
-            # Each part is a task of its own, so that the large piece is freed once it is used.
+                constants = [self.settings, self.chunking.box(chunks), stages]
+                result = self.add(_tasks.combine, constants, [child.piece for child in children])
+            # Each field is a task of its own, so that the large piece is freed once it is used.
             names = ("piece", "record", "record.nodes", "finished")
             piece, record, count, finished = (
-                self.add(attrgetter(name), [], result) for name in names
+                self.add(_tasks.field, [name], result) for name in names
             )
             nodes.append(_Node(piece, record, count, finished, chunks, children))
             return nodes[-1]
 
-        root = contract(Box((0,) * len(self.halo), self.chunking.counts))
+        root = combine(Box((0,) * len(self.halo), self.chunking.counts))
         firsts = self.add(_tasks.sorted_firsts, [], [node.finished for node in nodes])
-        painted = {}
+        solutions = {}
 
         def hand_down(node: _Node, *node_labels: Key) -> None:
-            labels = self.add(
-                _tasks.label_numbers, [], node.record, node.finished, firsts, *node_labels
-            )
+            solution = self.add(_tasks.solve, [], node.record, node.finished, firsts, *node_labels)
             if not node.children:
-                shape = self.chunking.box(node.chunks).shape
-                painted[node.chunks.start] = self.add(_tasks.paint, [shape], node.record, labels)
+                solutions[node.chunks.start] = solution
             counts = [child.count for child in node.children]
             for place, child in enumerate(node.children):
-                hand_down(
-                    child,
-                    self.add(
-                        _tasks.hand_down, [], node.record, labels, counts[:place], child.count
-                    ),
-                )
+                hand_down(child, self.add(_tasks.hand_down, [], solution, counts[: place + 1]))
 
         hand_down(root)
-        return painted, firsts
+        return solutions, self.add(len, [], firsts)
 
 
 def _parts(chunks: Box) -> list[Box]:

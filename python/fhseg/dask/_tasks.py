@@ -1,6 +1,12 @@
-"""What the tasks do: call the engine's kernels, and pass their results along."""
+"""What the tasks do: call the engine's kernels, and pass their results along.
 
+A pass over the raster segments one graph, or one for each colour plane. Every task handles all of
+a pass's graphs, as lists, so that none of them runs ahead and piles up its results.
+"""
+
+import math
 from collections.abc import Sequence
+from operator import attrgetter
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -53,12 +59,15 @@ class Contraction(NamedTuple):
     finished: NDArray[np.uint64]
 
 
+class Solution(NamedTuple):
+    """A record, and the label for each of its numbers."""
+
+    record: Record
+    labels: Labels
+
+
 def load(values: Any, mask: Any = None) -> Patch:
     return Patch(np.asarray(values), included_pixels(values, -1, mask, values.shape[:-1]))
-
-
-def load_labels(*planes: Labels) -> Patch:
-    return Patch(np.stack(planes, axis=-1), None)
 
 
 def crop(window: tuple[slice, ...], patch: Patch) -> Patch:
@@ -89,71 +98,119 @@ def overall_extremes(parts: Sequence[tuple[float, float]]) -> tuple[float, float
 def contract(
     settings: Settings,
     boxes: tuple[Box, Box],
-    plane: int | None,
+    stages: Sequence[Stage],
     patch: Patch,
     value_range: Sequence[float],
-    plane_labels: Patch | None = None,
-) -> Contraction:
-    """Contracts a chunk. `boxes` are the chunk and the window that the patches cover."""
-    stage: Stage = plane
-    if plane_labels is not None:
-        stage = [flat(labels) for labels in np.moveaxis(plane_labels.values, -1, 0)]
-    piece, nodes, finished, numbers = _core.contract_block(
-        as_picture(patch.values, -1, patch.mask, settings.data_range),
-        [boxes[0].as_volume(), boxes[1].as_volume(), settings.whole],
-        (value_range[0], value_range[1]),
-        settings.options,
-        stage,
-        settings.threads,
-    )
-    starts = np.ones(len(numbers), bool)
-    np.not_equal(numbers[1:], numbers[:-1], out=starts[1:])
-    runs = numbers[np.flatnonzero(starts)].astype(np.min_scalar_type(nodes + len(finished)))
-    return Contraction(piece, Record(nodes, runs, np.packbits(starts)), finished)
+) -> list[Contraction]:
+    """Contracts a chunk. `boxes` are the chunk and the window that the patch covers."""
+    picture = as_picture(patch.values, -1, patch.mask, settings.data_range)
+    corners = [boxes[0].as_volume(), boxes[1].as_volume(), settings.whole]
+    low, high = value_range
+
+    def contract_one(stage: Stage) -> Contraction:
+        piece, nodes, finished, numbers = _core.contract_block(
+            picture, corners, (low, high), settings.options, stage, settings.threads
+        )
+        starts = np.ones(len(numbers), bool)
+        np.not_equal(numbers[1:], numbers[:-1], out=starts[1:])
+        runs = numbers[np.flatnonzero(starts)].astype(np.min_scalar_type(nodes + len(finished)))
+        return Contraction(piece, Record(nodes, runs, np.packbits(starts)), finished)
+
+    return [contract_one(stage) for stage in stages]
 
 
-def combine(settings: Settings, box: Box, stage: Stage, pieces: list[Piece]) -> Contraction:
-    size = sum(part.nbytes for piece in pieces for part in piece)
+def intersect(
+    settings: Settings,
+    boxes: tuple[Box, Box],
+    chunks: Sequence[Box],
+    patch: Patch,
+    value_range: Sequence[float],
+    solutions: Sequence[list[Solution]],
+) -> list[Contraction]:
+    """Contracts a chunk by the planes' labels, given for the `chunks` that it and its seams lie in."""
+    block, window = boxes
+    seamed = Box(block.start, tuple(stop + 1 for stop in block.stop))
+    planes = np.zeros((len(solutions[0]), *window.shape), np.int32)
+    for chunk, layers in zip(chunks, solutions, strict=True):
+        part = chunk.overlap(seamed)
+        for plane, solution in zip(planes, layers, strict=True):
+            plane[part.within(window)] = _paint(chunk, part, solution)
+    return contract(settings, boxes, [[flat(plane) for plane in planes]], patch, value_range)
+
+
+def combine(
+    settings: Settings, box: Box, stages: Sequence[Stage], children: Sequence[list[Piece]]
+) -> list[Contraction]:
+    size = sum(part.nbytes for child in children for piece in child for part in piece)
     if size > settings.max_leftover:
         raise MemoryError(
             f"a block of shape {box.shape} leaves {size:,} bytes of undecided graph, more than "
             f"max_leftover={settings.max_leftover:,}: raise that if the workers have three times "
             "as much memory, or segment a smaller array"
         )
-    piece, nodes, finished, numbers = _core.combine_pieces(
-        pieces, [box.as_volume(), settings.whole], settings.options, stage, settings.threads
-    )
-    return Contraction(piece, Record(nodes, numbers, None), finished)
+
+    def combine_one(stage: Stage, *pieces: Piece) -> Contraction:
+        piece, nodes, finished, numbers = _core.combine_pieces(
+            list(pieces),
+            [box.as_volume(), settings.whole],
+            settings.options,
+            stage,
+            settings.threads,
+        )
+        return Contraction(
+            piece,
+            Record(nodes, numbers.astype(np.min_scalar_type(nodes + len(finished))), None),
+            finished,
+        )
+
+    return list(map(combine_one, stages, *children))
 
 
-def sorted_firsts(finished: Sequence[NDArray[np.uint64]]) -> NDArray[np.uint64]:
+def field(name: str, contractions: list[Contraction]) -> list[Any]:
+    return list(map(attrgetter(name), contractions))
+
+
+def sorted_firsts(finished: Sequence[list[NDArray[np.uint64]]]) -> list[NDArray[np.uint64]]:
     """Every region's first pixel. A region's label is its place here, from 1."""
-    if (count := sum(map(len, finished))) > np.iinfo(np.int32).max:
+    layers = list(zip(*finished, strict=True))
+    if (count := max(sum(map(len, layer)) for layer in layers)) > np.iinfo(np.int32).max:
         raise ValueError(f"{count:,} regions do not fit int32 labels: raise k or min_size")
-    firsts = np.concatenate(finished)
-    firsts.sort()
-    return firsts
+    return [np.sort(np.concatenate(layer)) for layer in layers]
 
 
-def label_numbers(
-    record: Record,
-    finished: NDArray[np.uint64],
-    firsts: NDArray[np.uint64],
-    node_labels: Labels | None = None,
-) -> Labels:
-    """The label for each of a record's numbers, given those of its piece's nodes."""
-    parts = [[0], [] if node_labels is None else node_labels, np.searchsorted(firsts, finished) + 1]
-    return np.concatenate(parts, dtype=np.int32, casting="unsafe")
+def solve(
+    records: list[Record],
+    finished: list[NDArray[np.uint64]],
+    firsts: list[NDArray[np.uint64]],
+    node_labels: list[Labels] | None = None,
+) -> list[Solution]:
+    """Labels what the records finished. Their pieces' nodes were labelled further up."""
+    solutions = []
+    for layer, record in enumerate(records):
+        inherited = [] if node_labels is None else node_labels[layer]
+        parts = [[0], inherited, np.searchsorted(firsts[layer], finished[layer]) + 1]
+        solutions.append(Solution(record, np.concatenate(parts, dtype=np.int32, casting="unsafe")))
+    return solutions
 
 
-def hand_down(record: Record, labels: Labels, earlier: Sequence[int], nodes: int) -> Labels:
-    """The labels of one child's nodes, which follow those of the `earlier` children."""
-    start = sum(earlier)
-    return labels[record.numbers[start : start + nodes]]
+def hand_down(solutions: list[Solution], node_counts: Sequence[list[int]]) -> list[Labels]:
+    """The labels of a child's nodes, given the node counts of the children up to that one."""
+    return [
+        labels[record.numbers[sum(counts[:-1]) : sum(counts)]]
+        for (record, labels), *counts in zip(solutions, *node_counts, strict=True)
+    ]
 
 
-def paint(shape: Index, record: Record, labels: Labels) -> Labels:
-    assert record.starts is not None
-    pixels = int(np.prod(shape))
-    starts = np.flatnonzero(np.unpackbits(record.starts, count=pixels).view(bool))
-    return np.repeat(labels[record.numbers], np.diff(starts, append=pixels)).reshape(shape)
+def paint(chunk: Box, solutions: list[Solution]) -> Labels:
+    return _paint(chunk, chunk, solutions[0])
+
+
+def _paint(chunk: Box, part: Box, solution: Solution) -> Labels:
+    (_, numbers, start_bits), labels = solution
+    assert start_bits is not None
+    pixels = math.prod(chunk.shape)
+    starts = np.flatnonzero(np.unpackbits(start_bits, count=pixels).view(bool))
+    if part == chunk:
+        return np.repeat(labels[numbers], np.diff(starts, append=pixels)).reshape(chunk.shape)
+    wanted = np.ravel_multi_index(np.ogrid[part.within(chunk)], chunk.shape)
+    return labels[numbers[np.searchsorted(starts, wanted, side="right") - 1]]

@@ -1,0 +1,1 @@
+"""Slow, plain versions of the kernels, from the papers' definitions. None calls fhseg."""

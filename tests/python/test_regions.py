@@ -1,0 +1,178 @@
+"""Region tools, pictures and metrics."""
+
+import itertools
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from reference import pipelines
+from skimage.measure import regionprops
+from support import assert_canonical, pictures, plane_shapes
+
+import fhseg
+from fhseg import metrics
+
+shapes = plane_shapes() | st.tuples(*[st.integers(1, 4)] * 3)
+
+
+@given(pictures(shapes))
+def test_stats_equal_regionprops(labels):
+    image = np.random.default_rng(0).random((*labels.shape, 2)) + 1e6
+    stats, regions = fhseg.region_stats(labels, image), regionprops(labels, image)
+    assert len(stats["label"]) == len(regions)
+    for row, region in enumerate(regions):
+        for name, values in stats.items():
+            theirs = region[
+                name if name in ("label", "area", "bbox", "centroid") else f"intensity_{name}"
+            ]
+            np.testing.assert_allclose(values[row], theirs, rtol=0, atol=1e-8)
+
+
+@given(pictures(shapes), st.sampled_from([1, 2**55]))
+def test_adjacency_equals_the_reference(labels, spread):
+    labels = labels.astype(np.uint64) * np.uint64(spread)
+    pairs, lengths = fhseg.adjacency(labels)
+    expected = pipelines.borders(labels)
+    assert pairs.shape == (len(expected), 2)
+    assert list(map(tuple, pairs.tolist())) == list(expected)
+    assert lengths.tolist() == list(map(len, expected.values()))
+
+
+def test_a_million_regions():
+    labels = np.arange(1, 10**6 + 1).reshape(1000, 1000) * 10**9
+    assert np.array_equal(fhseg.region_stats(labels)["label"], labels.flat)
+    assert len(fhseg.adjacency(labels)[0]) == 2 * 999 * 1000
+
+
+def test_stats_go_into_pandas(photo):
+    labels = fhseg.segment(photo)
+    frame = pd.DataFrame(fhseg.region_stats(labels, photo, columns=True))
+    assert frame["area"].sum() == labels.size
+    assert frame["mean-2"][0] == pytest.approx(photo[labels == 1, 2].mean())
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i2", ">f4", "f8"])
+def test_mean_image_keeps_type_and_layout(photo, dtype):
+    labels, image = fhseg.segment(photo) - 1, photo.astype(dtype)
+    painted = fhseg.mean_image(labels, image)
+    assert painted.dtype.str[1:] == image.dtype.str[1:]
+    assert not painted[labels == 0].any()
+    for label in (1, 5, labels.max()):
+        assert np.abs(painted[labels == label] - photo[labels == label].mean(axis=0)).max() <= 0.5
+    first = fhseg.mean_image(labels, image.transpose(2, 0, 1), channel_axis=0)
+    assert np.array_equal(first, painted.transpose(2, 0, 1))
+    assert np.array_equal(fhseg.mean_image(labels, image[..., 0]), painted[..., 0])
+
+
+def test_overlay_draws_borders_and_nothing_else(photo):
+    labels = fhseg.segment(photo)
+    border = np.zeros(labels.shape, bool)
+    border[:-1] |= labels[1:] != labels[:-1]
+    border[:, :-1] |= labels[:, 1:] != labels[:, :-1]
+    expected = np.where(border[..., None], (255, 0, 0), photo)
+    for image in (photo, photo / 255, photo / 127.5 - 1, photo * np.uint16(16)):
+        assert np.array_equal(fhseg.overlay(labels, image, color=(255, 0, 0)), expected)
+
+
+def test_colours_are_distinct_and_follow_the_label():
+    colours = fhseg.colorize(np.arange(10**6).reshape(10, 100, 1000)).reshape(-1, 3)
+    assert len(np.unique(colours @ [65536, 256, 1])) == 10**6
+    assert not colours[0].any()
+    assert np.array_equal(fhseg.colorize([[777]])[0, 0], colours[777])
+
+
+@pytest.mark.parametrize(
+    "tool",
+    [
+        fhseg.region_stats,
+        fhseg.mean_image,
+        fhseg.overlay,
+        fhseg.remove_slivers,
+        fhseg.merge_regions,
+    ],
+)
+def test_tools_check_their_arguments(tool):
+    image = np.array([[np.nan, 0.5]])
+    assert tool([[0, 1]], image) is not None
+    assert tool([[1, 1]], np.ma.masked_invalid(image)) is not None
+    assert tool(np.zeros((0, 3), int), np.zeros((0, 3))) is not None
+    for labels, message in [
+        ([[1, 1]], "NaN"),
+        ([[0, -1]], "negative"),
+        ([[0, 1.0]], "integers"),
+        ([[1]], "shape"),
+    ]:
+        with pytest.raises((ValueError, TypeError), match=message):
+            tool(labels, image)
+
+
+@pytest.mark.parametrize("shape", [(64, 64), (12, 16, 64)])
+def test_slivers_along_a_step_dissolve(shape):
+    white = np.broadcast_to(np.arange(64) >= 32, shape)
+    labels = fhseg.segment(white, channel_axis=None)
+    assert labels.max() > 2
+    assert np.array_equal(fhseg.remove_slivers(labels, white), white + 1)
+
+
+def test_a_thin_line_of_its_own_colour_stays():
+    picture = np.full((40, 41), 220, np.uint8)
+    picture[:, 20], picture[:, 21:] = 20, 120
+    cleaned = fhseg.remove_slivers(fhseg.segment(picture), picture)
+    assert np.array_equal(cleaned[7], [1] * 20 + [2] + [3] * 20)
+
+
+def test_merging_equals_the_reference(photo):
+    crop = photo[30:70, 50:100]
+    labels = fhseg.segment(crop, 60, min_size=15)
+    history = list(pipelines.merge_history(labels, crop))
+    assert len(history) == labels.max() > 20
+    for expected, _ in history:
+        assert np.array_equal(fhseg.merge_regions(labels, crop, expected.max()), expected)
+    assert np.array_equal(
+        fhseg.merge_regions(labels, crop), min(history, key=lambda step: step[1])[0]
+    )
+    assert np.array_equal(fhseg.merge_regions(labels, crop, 10**6), labels)
+
+
+def test_merging_volumes_and_crowded_borders(rng):
+    volume = rng.random((20, 30, 40))
+    merged = fhseg.merge_regions(np.arange(volume.size).reshape(volume.shape) + 1, volume, 5)
+    assert_canonical(merged, volume.shape)
+    assert merged.max() == 5
+
+
+def plain_scores(labels, truth):
+    labels, truth = labels.ravel(), truth.ravel()
+    ours, theirs = (values == np.unique(values)[:, np.newaxis] for values in (labels, truth))
+    table, size = ours.astype(float) @ theirs.T, labels.size
+    a, b = table.sum(axis=1, keepdims=True), table.sum(axis=0, keepdims=True)
+    pairs = itertools.combinations(range(size), 2)
+
+    def entropy(counts):
+        return -sum(p * np.log2(p) for p in counts.ravel() / size if p)
+
+    return (
+        (b * (table / (a + b - table)).max(axis=0)).sum() / size,
+        np.mean([(labels[i] == labels[j]) == (truth[i] == truth[j]) for i, j in pairs] or [1]),
+        2 * entropy(table) - entropy(a) - entropy(b),
+        min(size - (table**2 / a).sum(), size - (table**2 / b).sum()) / size,
+    )
+
+
+@given(pictures(shapes.map(lambda shape: (3, *shape))))
+def test_metrics_equal_their_definitions(stack):
+    labels, truths = stack[0], stack[1:]
+    expected = np.mean([plain_scores(labels, truth) for truth in truths], axis=0)
+    for name, value in zip(metrics.Scores._fields, expected, strict=True):
+        assert getattr(metrics, name)(labels, truths) == pytest.approx(value, abs=1e-12)
+    assert metrics.scores(labels, list(truths)) == metrics.scores(labels.tolist(), truths.tolist())
+    assert metrics.scores(labels, labels) == (1, 1, 0, 0)
+
+
+def test_metrics_check_their_arguments():
+    with pytest.raises(ValueError, match="shape"):
+        metrics.covering(np.ones((2, 3), int), np.ones((3, 2), int))
+    with pytest.raises(ValueError, match="no segmentation"):
+        metrics.covering([[1]], [])

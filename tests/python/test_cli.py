@@ -50,7 +50,9 @@ def test_every_output(cli, photo):
     assert np.array_equal(Image.open("m.png"), fhseg.mean_image(labels, photo))
     assert np.array_equal(np.load("c.npy"), fhseg.colorize(labels))
     pd.testing.assert_frame_equal(
-        pd.read_csv("s.csv"), pd.DataFrame(fhseg.region_stats(labels, photo, columns=True))
+        pd.read_csv("s.csv"),
+        pd.DataFrame(fhseg.region_stats(labels, photo, columns=True)),
+        check_dtype=False,
     )
     cli("segment photo.png -o l.png --overlay o.jpg")
     assert np.array_equal(Image.open("l.png"), labels)

@@ -88,11 +88,18 @@ def test_masked_arrays_several_scales_and_empty_arrays(photo):
 
 def test_nothing_is_read_early_and_chunks_are_read_again_rather_than_kept(photo):
     reads = []
-    array = da.from_array(photo * 2.0, (64, 80, 3))
-    array = array.map_blocks(lambda chunk: reads.append(1) or chunk, meta=array._meta)
+
+    class Source:
+        shape, ndim, dtype = photo.shape, 3, np.dtype(float)
+
+        def __getitem__(self, window):
+            reads.append(window)
+            return photo[window] * 2.0
+
+    array = da.from_array(Source(), (64, 80, 3), name=False, meta=np.empty((0, 0, 0)))[1:][::-1]
     lazy = fhseg.dask.segment(array)
     assert not reads
-    assert np.array_equal(lazy.compute(), fhseg.segment(photo))
+    assert np.array_equal(lazy.compute(), fhseg.segment(photo[1:][::-1] * 2.0))
     # Once for the range, once for the planes, and once for their intersection.
     assert len(reads) == 3 * array.npartitions
 
@@ -166,6 +173,12 @@ def test_a_cluster_survives_losing_a_worker(cluster, photo, tmp_path):
     with Client(cluster):
         assert np.array_equal(fhseg.dask.segment(array).compute(), fhseg.segment(photo))
     assert len((tmp_path / "marks").read_text()) > 2
+
+
+def test_an_array_that_lives_on_the_cluster(cluster, photo):
+    with Client(cluster):
+        array = (da.from_array(photo, (70, 90, 3)) * 2.0).persist()
+        assert np.array_equal(fhseg.dask.segment(array).compute(), fhseg.segment(photo))
 
 
 def test_the_command_line_uses_a_cluster(cluster, photo, tmp_path):

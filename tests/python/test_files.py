@@ -1,7 +1,5 @@
 """One picture, saved the many ways that people save pictures."""
 
-import struct
-import zlib
 from pathlib import Path
 
 import cv2
@@ -78,6 +76,7 @@ WHOLE = {
     "planar.tif": tiff(RGB.transpose(2, 0, 1), photometric="rgb", planarconfig="separate"),
     "inverted.tif": tiff(GREY, photometric="miniswhite"),
     "float.tif": tiff(GREY * 1e-3 + 1e6, bigtiff=True, tile=(16, 16)),
+    "int64.tif": tiff(GREY.astype("i8") + 2**40),
     "infrared.tif": tiff(np.dstack([RGB * 0, GREY - 10]), photometric="rgb", extrasamples=[0]),
     "bands.tif": geotiff(np.dstack([NARROW * 0, NARROW - 1024])),
     "overviews.tif": geotiff(RGB, overviews=True),
@@ -175,10 +174,9 @@ def test_a_bad_file_gives_one_line_and_no_output(fhseg_cli, photo, suffix, damag
 
 
 def test_a_declared_size_is_refused_before_decoding(fhseg_cli):
-    Image.fromarray(GREY).save("in.png")
-    data = Path("in.png").read_bytes()
-    header = b"IHDR" + struct.pack(">II", 40_000, 40_000) + data[24:29]
-    Path("in.png").write_bytes(
-        data[:12] + header + struct.pack(">I", zlib.crc32(header)) + data[33:]
-    )
-    assert "1,600,000,000 pixels" in fhseg_cli("segment in.png -o out.tif", status=1)
+    for name, side, tile in (("strips.tif", 40_000, None), ("tiles.tif", 200_000, (16, 16))):
+        tifffile.imwrite(name, GREY, tile=tile)
+        with tifffile.TiffFile(name, mode="r+") as file:
+            for tag in ("ImageWidth", "ImageLength"):
+                file.pages[0].tags[tag].overwrite(side)
+        assert f"{side**2:,} pixels" in fhseg_cli(f"segment {name} -o out.tif", status=1)

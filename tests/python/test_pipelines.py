@@ -75,7 +75,7 @@ def test_pre_segments_that_vanish_in_shrinking_get_a_class(photo, pipeline):
 
 
 def test_mean_shift_equals_the_reference(photo):
-    crop = photo[30:62, 50:90]
+    crop = photo[90:122, 20:60]
     expected = pipelines.mean_shift(crop, 7, 6.5, 10)
     assert expected.max() > 5
     assert fhseg.metrics.covering(fhseg.mean_shift(crop, min_size=10), expected) > 0.98

@@ -1,9 +1,6 @@
 """Reads a picture as it is displayed, at its full depth, whatever the file is called."""
 
-import itertools
 import math
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .frames import TIFF_SIGNATURES, Frames, open_frames
 from .raster import Raster, both, split_mask
 
 # A small file can declare a size that no machine holds.
@@ -64,18 +62,31 @@ def check_pixels(count: int, limit: int = MOST_PIXELS) -> None:
 def read(path: Path, selection: Selection) -> Raster:
     """Reads a whole file."""
     if is_zarr(path):
-        return Raster(_whole(open_zarr(path, selection)))
+        return Raster(_whole(_open_zarr(path, selection)))
     with path.open("rb") as file:
         head = file.read(1 << 16)
     if not head:
         raise ValueError("is empty")
     if head.startswith(b"\x93NUMPY"):
         return Raster(_whole(_arrange(np.load(path, mmap_mode="r"), selection)))
-    with _opened(path) as reader:
-        return _decode(reader, path, head, selection)
+    if selection.channel_axis is not None:
+        raise ValueError("names its own channels: --channel-axis is for .npy and zarr arrays")
+    return _read_frames(open_frames(path, head), selection)
 
 
-def open_zarr(path: Path, selection: Selection) -> Any:
+def open_lazily(path: Path, selection: Selection) -> Raster | None:
+    """A raster that is read window by window, if the file allows that."""
+    if is_zarr(path):
+        return Raster(_open_zarr(path, selection))
+    with path.open("rb") as file:
+        if selection.volume or selection.frame or file.read(4) not in TIFF_SIGNATURES:
+            return None
+    from .tiff import open_tiled
+
+    return open_tiled(path)
+
+
+def _open_zarr(path: Path, selection: Selection) -> Any:
     """A dask array with a last axis of channels."""
     import zarr
 
@@ -113,79 +124,21 @@ def _arrange(array: Any, selection: Selection) -> Any:
     return frames if selection.volume else frames[selection.frames(len(frames))[0]]
 
 
-@contextmanager
-def _opened(path: Path) -> Iterator[Any]:
-    import OpenImageIO as oiio
-
-    config = oiio.ImageSpec()
-    config["oiio:UnassociatedAlpha"] = 1
-    config["oiio:reorient"] = 0
-    reader = oiio.ImageInput.open(str(path), config)
-    if reader is None:
-        raise ValueError(f"is not a readable image ({oiio.geterror()})")
-    try:
-        yield reader
-    finally:
-        reader.geterror()
-        reader.close()
-
-
-def _decode(reader: Any, path: Path, head: bytes, selection: Selection) -> Raster:
-    spec = reader.spec()
-    check_pixels(spec.width * spec.height * spec.depth)
-    # Not `alpha_channel`, which is out of range for GIF.
-    alpha = spec.channelindex("A") if "A" in spec.channelnames else None
-    nodata, stored_mask, georeferencing = None, None, ()
-    read_frame: Callable[[int], NDArray[Any]] = lambda index: _read_subimage(reader, index)  # noqa: E731
-    if reader.format_name() == "tiff":
-        from .tiff import layout
-
-        tags = layout(path)
-        frames, nodata, georeferencing = tags.frames, tags.nodata, tags.georeferencing
-        # OpenImageIO takes any fourth sample for alpha if the file does not say.
-        alpha = None if tags.alpha is None else alpha
-        if tags.mask_page is not None and len(frames) == 1:
-            stored_mask = read_frame(tags.mask_page)[..., 0] != 0
-    elif reader.format_name() == "png" and b"acTL" in head.partition(b"IDAT")[0]:
-        # OpenImageIO would give an animation's first frame, and no sign of the others.
-        import imagecodecs
-
-        count = int.from_bytes(head.partition(b"acTL")[2][:4])
-        frames = list(range(count))
-        read_frame = lambda index: np.atleast_3d(imagecodecs.apng_decode(path.read_bytes(), index))  # noqa: E731
-    else:
-        frames = list(range(_count_frames(path)))
-
-    chosen = [frames[index] for index in selection.frames(len(frames))]
-    check_pixels(spec.width * spec.height * spec.depth * len(chosen))
-    slices = [read_frame(index) for index in chosen]
+def _read_frames(frames: Frames, selection: Selection) -> Raster:
+    chosen = selection.frames(len(frames.sizes))
+    check_pixels(sum(frames.sizes[index] for index in chosen))
+    slices = [frames.decode(index) for index in chosen]
     if len({(frame.shape, frame.dtype) for frame in slices}) > 1:
         raise ValueError("has frames of different sizes or types, which make no --volume")
-    pixels, mask = split_mask(np.stack(slices) if selection.volume else slices[0], alpha, nodata)
-    mask = both(mask, stored_mask)
-    # GIS tools ignore the orientation tag, so applying it would move the labels off the map.
-    orientation = 1 if georeferencing else spec.get_int_attribute("Orientation", 1)
-    if mask is not None:
-        mask = _upright(np.broadcast_to(mask, pixels.shape[:-1])[..., None], orientation)[..., 0]
-    return Raster(_upright(pixels, orientation), mask, georeferencing)
-
-
-def _count_frames(path: Path) -> int:
-    # A reader of its own: seeking past the last frame leaves some unable to read.
-    with _opened(path) as reader:
-        return next(count for count in itertools.count(1) if not reader.seek_subimage(count, 0))
-
-
-def _read_subimage(reader: Any, index: int) -> NDArray[Any]:
-    spec = reader.spec_dimensions(index)
-    check_pixels(spec.width * spec.height * spec.depth)
-    pixels: NDArray[Any] | None = reader.read_image(index, 0, 0, spec.nchannels, spec.format)
-    # A truncated JPEG gives pixels as well as an error.
-    if pixels is None or reader.has_error:
-        raise ValueError(f"is damaged or cut short ({reader.geterror()})")
-    if pixels.ndim != 3:
+    if slices[0].ndim != 3:
         raise ValueError("stores a volume in one frame: save it as pages, or as .npy")
-    return pixels
+    pixels = np.stack(slices) if selection.volume else slices[0]
+    pixels, mask = split_mask(pixels, frames.alpha, frames.nodata)
+    if frames.decode_mask is not None:
+        mask = both(mask, np.broadcast_to(frames.decode_mask()[..., 0] != 0, pixels.shape[:-1]))
+    if mask is not None:
+        mask = _upright(mask[..., np.newaxis], frames.orientation)[..., 0]
+    return Raster(_upright(pixels, frames.orientation), mask, frames.georeferencing)
 
 
 def _upright(pixels: NDArray[Any], orientation: int) -> NDArray[Any]:

@@ -12,7 +12,7 @@ import numpy as np
 from .. import colorize, mean_image, overlay, region_stats
 from .._arrays import Labels
 from .._files.raster import Raster, both
-from .._files.reading import Selection, is_zarr, open_zarr, read
+from .._files.reading import Selection, is_zarr, open_lazily, read
 from .._files.writing import drafts, write_labels, write_picture, write_table
 from .batch import run_batch
 from .jobs import Job, plan_jobs
@@ -46,8 +46,8 @@ def run(args: argparse.Namespace) -> int:
 def _read_mask(path: Path, selection: Selection, may_stream: bool) -> Any:
     selection = replace(selection, channel_axis=None, repeats=True)
     with naming(path, "--mask "):
-        is_lazy = may_stream and is_zarr(path)
-        raster = Raster(open_zarr(path, selection)) if is_lazy else read(path, selection)
+        lazy = open_lazily(path, selection) if may_stream and is_zarr(path) else None
+        raster = lazy or read(path, selection)
         return both((raster.pixels != 0).any(axis=-1), raster.mask)
 
 
@@ -74,15 +74,9 @@ class _Worker:
                 _write(job, raster, self.method(raster, threads), self.method, threads)
 
     def _open_lazily(self, path: Path, at_any_size: bool) -> Raster | None:
-        if is_zarr(path):
-            return Raster(open_zarr(path, self.selection))
-        if path.suffix.lower() not in (".tif", ".tiff") or self.selection != Selection():
-            return None
-        from .._files.tiff import open_tiled
-
-        raster = open_tiled(path)
-        is_large = raster and math.prod(raster.pixels.shape[:2]) > _MOST_PIXELS_AT_ONCE
-        return raster if at_any_size or is_large else None
+        raster = open_lazily(path, self.selection)
+        is_large = raster and math.prod(raster.pixels.shape[:-1]) > _MOST_PIXELS_AT_ONCE
+        return raster if at_any_size or is_large or is_zarr(path) else None
 
     def _masked(self, raster: Raster) -> Raster:
         if self.mask is None:

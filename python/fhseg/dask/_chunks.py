@@ -86,13 +86,12 @@ def wrap(array: Any, channel_axis: int | None) -> da.Array:
         step = stored[axis] if stored[axis] <= 2 * side else 1
         chunks[axis] = max(1, min(chunks[axis], math.ceil(side / step) * step))
         budget = max(1, budget // chunks[axis])
-    keeps_mask = not hasattr(array, "dims")
     # Hashing the contents for a name would read all of them.
     wrapped = da.from_array(
         _Unread(array),
         chunks,
         name=False,
-        asarray=not keeps_mask,
+        asarray=False,
         fancy=False,
         meta=np.empty((0,) * array.ndim, array.dtype),
     )
@@ -106,7 +105,7 @@ class _Unread:
         self.array, self.shape, self.dtype, self.ndim = array, array.shape, array.dtype, array.ndim
 
     def __getitem__(self, window: tuple[slice, ...]) -> Any:
-        return self.array[window]
+        return np.asanyarray(self.array[window])
 
 
 def wrap_image(array: Any, channel_axis: int | None) -> da.Array:

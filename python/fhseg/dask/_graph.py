@@ -10,9 +10,9 @@ from typing import Any, TypeAlias
 
 import dask.array as da
 import numpy as np
-from dask.delayed import Delayed
-from dask.graph_manipulation import bind
+from dask._task_spec import convert_legacy_graph
 from dask.highlevelgraph import HighLevelGraph
+from dask.task_spec import DataNode, Task, TaskRef
 
 from . import _tasks
 from ._chunks import Box, Chunking, Index
@@ -45,8 +45,6 @@ class Builder:
         self.halo = halo[3 - len(settings.shape) :]
         self.chunking = Chunking(image.chunks[:-1])
         self.token = uuid.uuid4().hex
-        # The tasks so far, in closed layers and in the one being built.
-        self.closed: list[Any] = []
         self.tasks: dict[Key, Any] = {}
         self.serial = itertools.count()
 
@@ -82,8 +80,9 @@ class Builder:
         name = f"fhseg-labels-{self.token}"
         for index, solution in solutions.items():
             self.tasks[name, *index] = (partial(_tasks.paint, chunking.chunk(index)), solution)
+        graph = HighLevelGraph.from_collections(name, self.tasks, dependencies=self.arrays)
         meta = np.empty((0,) * len(self.halo), np.int32)
-        return da.Array(self.close(name), name, self.arrays[0].chunks[:-1], meta=meta)  # type: ignore[no-any-return]
+        return da.Array(graph, name, self.arrays[0].chunks[:-1], meta=meta)  # type: ignore[no-any-return]
 
     def boxes(self, index: Index) -> tuple[Box, Box]:
         return self.chunking.chunk(index), self.chunking.window(index, self.halo)
@@ -94,26 +93,29 @@ class Builder:
         self.tasks[key] = (partial(function, *constants), *arguments)
         return key
 
-    def close(self, name: str) -> HighLevelGraph:
-        tasks, self.tasks = self.tasks, {}
-        return HighLevelGraph.from_collections(name, tasks, dependencies=self.closed)
-
     def read(self, after: Key | None) -> dict[Index, Key]:
         """Each chunk's patch. A later pass reads the chunks again, and only `after` that task;
         otherwise dask would keep the whole array in memory between the passes."""
-        arrays = self.arrays
-        if after is not None:
-            layer = f"fhseg-pass-{next(self.serial)}-{self.token}"
-            self.closed = [Delayed(after, self.close(layer), layer=layer)]
-            arrays = [bind(array, self.closed[0]) for array in arrays]
-        self.closed += arrays
-        image, *masks = (array.name for array in arrays)
-        return {
-            index: self.add(
-                _tasks.load, [], (image, *index, 0), *((name, *index) for name in masks)
-            )
-            for index in self.chunking.indices()
-        }
+        names = {} if after is None else self.copy_inputs(after)
+        patches = {}
+        for index in self.chunking.indices():
+            keys = [(array.name, *index, 0)[: 1 + array.ndim] for array in self.arrays]
+            patches[index] = self.add(_tasks.load, [], *(names.get(key, key) for key in keys))
+        return patches
+
+    def copy_inputs(self, after: Key) -> dict[Any, Key]:
+        """Copies the tasks behind the arrays under new keys, to start once `after` is done.
+
+        dask's own `bind` leaves such copies reading the originals.
+        """
+        graph = convert_legacy_graph(dict(HighLevelGraph.merge(*(a.dask for a in self.arrays))))
+        work = {key: node for key, node in graph.items() if not _is_data(key, node)}
+        names = {key: (f"fhseg-reread-{self.token}", next(self.serial)) for key in work}
+        for key, node in work.items():
+            inputs = {source: names[source] for source in node.dependencies if source in names}
+            gate = [] if inputs else [TaskRef(after)]
+            self.tasks[names[key]] = Task(names[key], _first, node.substitute(inputs), *gate)
+        return names
 
     def windows(self, patches: dict[Index, Key]) -> dict[Index, Key]:
         """Each chunk's patch, grown by its seams and halo."""
@@ -165,6 +167,15 @@ class Builder:
 
         hand_down(root)
         return solutions, self.add(len, [], firsts)
+
+
+def _is_data(key: Any, node: Any) -> bool:
+    """Whether a node is a value that exists already, here or on a cluster."""
+    return isinstance(node, DataNode) or key in node.dependencies
+
+
+def _first(value: Any, *_: Any) -> Any:
+    return value
 
 
 def _parts(chunks: Box) -> list[Box]:

@@ -15,7 +15,6 @@ from numpy.typing import NDArray
 
 # Debian's mate-backgrounds package.
 PHOTOS = Path(os.environ.get("FHSEG_PHOTOS", "/usr/share/backgrounds/mate"))
-SETTINGS = {"k": 300, "sigma": 0.8, "min_size": 20}
 
 
 def photo(name: str, size: tuple[int, int] | None = None) -> NDArray[np.uint8]:

@@ -104,7 +104,3 @@ def main() -> None:
         table(
             "The largest undecided graph", ["Raster", "17 MP", "67 MP", "268 MP"], leftovers(folder)
         )
-
-
-if __name__ == "__main__":
-    main()

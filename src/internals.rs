@@ -3,7 +3,6 @@
 use crate::base::parallel::Context;
 use fearless_simd::Level;
 
-pub use crate::graph::Graph;
 pub use crate::graph::grid::{Free, Grid, steps};
 pub use crate::primitives::features::Features;
 pub use crate::primitives::range::grey_levels;

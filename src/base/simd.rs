@@ -1,7 +1,7 @@
 //! Vector instructions, chosen at run time.
 //!
-//! Kernels are written once and compiled for each instruction set. None fuses or reorders
-//! arithmetic, so all give the same bits.
+//! Kernels are written once and compiled for each instruction set. None reorders
+//! arithmetic, or fuses it only where that is quick, so all give the same bits.
 
 use super::parallel::Context;
 use fearless_simd::{Level, SimdFloatElement, mask32x16, prelude::*, u32x16};

@@ -55,6 +55,8 @@ pub struct Grid<'a> {
     pub channels: Range<usize>,
     pub steps: Vec<Step>,
     pub free: Free<'a>,
+    /// Squares are added without rounding them first, as OpenCV does.
+    pub is_fused: bool,
 }
 
 impl Grid<'_> {
@@ -71,7 +73,7 @@ impl Grid<'_> {
                 for (part, weights) in weights.chunks_mut(STRIDE).enumerate() {
                     parallel::check()?;
                     let ends = [part * STRIDE, part * STRIDE + direction.offset];
-                    vectorized!(simd => add_distances(simd, &planes, ends, is_first, stretch, weights));
+                    vectorized!(simd => add_distances(simd, &planes, ends, [is_first, self.is_fused], stretch, weights));
                 }
             }
         }
@@ -108,7 +110,7 @@ fn add_distances<S: Simd, W: Weight>(
     simd: S,
     planes: &[&[W]],
     [from, to]: [usize; 2],
-    is_first: bool,
+    [is_first, is_fused]: [bool; 2],
     stretch: Option<W>,
     sums: &mut [W],
 ) {
@@ -117,7 +119,11 @@ fn add_distances<S: Simd, W: Weight>(
         let mut sum = if is_first { zero } else { load(simd, sums, start) };
         for plane in planes {
             let difference = floats(simd, plane, from + start) - floats(simd, plane, to + start);
-            sum += difference * difference;
+            sum = if is_fused {
+                difference.mul_add_precise(difference, sum)
+            } else {
+                sum + difference * difference
+            };
         }
         if let Some(stretch) = stretch {
             // Infinity is taken: it marks an absent edge.

@@ -1,6 +1,7 @@
 //! Building blocks that know nothing of segmentation.
 
 pub mod color;
+mod convolve;
 pub mod features;
 pub mod kdtree;
 pub mod kmeans;

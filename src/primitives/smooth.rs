@@ -1,16 +1,12 @@
 //! Gaussian smoothing, one axis at a time.
-//!
-//! A result is a reference value plus a weighted sum of differences from it. That keeps flat areas
-//! exactly flat. It also gives a pixel the same bits in every tile, with or without a mask that
-//! hides none of its window.
 
+use super::convolve::{Summation, convolve, convolve_masked};
 use crate::base::error::{Result, ensure, non_negative};
 use crate::base::memory::Buffer;
 use crate::base::parallel;
 use crate::base::shape::Block;
-use crate::base::simd::{LANES, Vector, floats, store, vectorized};
+use crate::base::simd::{LANES, vectorized};
 use crate::base::weight::Weight;
-use fearless_simd::prelude::*;
 
 /// Time per pixel grows with sigma, and a larger one leaves nothing to segment.
 const MOST_SIGMA: f64 = 250.0;
@@ -23,7 +19,7 @@ pub fn check_sigma(sigma: f64) -> Result<()> {
 
 /// How a line continues past its ends.
 #[derive(Clone, Copy, Debug)]
-pub enum Mirror {
+enum Mirror {
     /// `b a | a b`, as SciPy's `reflect`.
     RepeatEdge,
     /// `c b | a b c`, as OpenCV's default.
@@ -52,30 +48,36 @@ pub struct Kernel {
     /// From the centre outward.
     taps: Vec<f64>,
     mirror: Mirror,
-    /// Adds up weighted values as SciPy does, to the last bit, instead of differences. No mask then.
-    follows_scipy: bool,
+    summation: Summation,
 }
 
 impl Kernel {
-    /// As [`Kernel::gaussian`], with the rounding of SciPy's `gaussian_filter`.
-    pub fn scipy(axis: usize, sigma: f64) -> Self {
-        Self { follows_scipy: true, ..Self::gaussian(axis, sigma) }
-    }
-
     /// Cut off at four sigmas, as SciPy does.
     pub fn gaussian(axis: usize, sigma: f64) -> Self {
-        Self::new(axis, sigma, (4.0 * sigma + 0.5) as usize, Mirror::RepeatEdge)
+        Self::new(axis, sigma, (4.0 * sigma + 0.5) as usize)
     }
 
-    pub fn new(axis: usize, sigma: f64, radius: usize, mirror: Mirror) -> Self {
+    /// That of SciPy's `gaussian_filter`, to the last bit.
+    pub fn scipy(axis: usize, sigma: f64) -> Self {
+        Self { summation: Summation::Scipy, ..Self::gaussian(axis, sigma) }
+    }
+
+    /// That of OpenCV's `GaussianBlur`, likewise.
+    pub fn opencv(axis: usize, sigma: f64) -> Self {
+        let radius = (8.0 * sigma + 1.0).round_ties_even() as usize / 2;
+        let summation = if axis == 2 { Summation::OpenCvRows } else { Summation::OpenCvColumns };
+        Self { summation, mirror: Mirror::SkipEdge, ..Self::new(axis, sigma, radius) }
+    }
+
+    fn new(axis: usize, sigma: f64, radius: usize) -> Self {
         let bell = (1..=radius).map(|x| libm::exp(-0.5 / (sigma * sigma) * (x * x) as f64));
         let taps: Vec<f64> = [1.0].into_iter().chain(bell).collect();
         let total: f64 = taps[1..].iter().rev().chain(&taps).sum();
         Self {
             axis,
             taps: taps.iter().map(|tap| tap / total).collect(),
-            mirror,
-            follows_scipy: false,
+            mirror: Mirror::RepeatEdge,
+            summation: Summation::Differences,
         }
     }
 
@@ -119,11 +121,8 @@ impl Kernel {
                         let (support, shares) = (&support[part.start..], &mut shares[written]);
                         vectorized!(simd => convolve_masked(simd, values, support, step, &taps, out, shares));
                     }
-                    _ if self.follows_scipy => {
-                        vectorized!(simd => convolve::<_, _, false>(simd, values, step, &taps, out))
-                    }
                     _ => {
-                        vectorized!(simd => convolve::<_, _, true>(simd, values, step, &taps, out))
+                        vectorized!(simd => convolve(simd, self.summation, values, step, &taps, out))
                     }
                 }
             }
@@ -192,68 +191,5 @@ impl Line {
             }
         }
         buffer
-    }
-}
-
-#[inline(always)]
-fn convolve<S: Simd, W: Weight, const DIFFERENCES: bool>(
-    simd: S,
-    values: &[W],
-    step: usize,
-    taps: &[W],
-    out: &mut [W],
-) {
-    let radius = taps.len() - 1;
-    for start in (0..out.len() - LANES).step_by(Vector::<W, S>::LEN) {
-        let centre = floats(simd, values, start + radius * step);
-        let mut sum =
-            if DIFFERENCES { Vector::<W, S>::splat(simd, W::zero()) } else { centre * taps[0] };
-        let (mut before, mut after) = (start, start + 2 * radius * step);
-        for &tap in taps[1..].iter().rev() {
-            let (a, b) = (floats(simd, values, before), floats(simd, values, after));
-            sum += if DIFFERENCES { (a - centre) + (b - centre) } else { a + b } * tap;
-            (before, after) = (before + step, after - step);
-        }
-        store(if DIFFERENCES { centre + sum } else { sum }, out, start);
-    }
-}
-
-/// As [`convolve`], with each value weighted by its support and the kernel normalised again.
-#[inline(always)]
-fn convolve_masked<S: Simd, W: Weight>(
-    simd: S,
-    values: &[W],
-    support: &[W],
-    step: usize,
-    taps: &[W],
-    out: &mut [W],
-    shares: &mut [W],
-) {
-    let radius = taps.len() - 1;
-    let zero = Vector::<W, S>::splat(simd, W::zero());
-    // Summed in the same order as a share, which is then exactly 1 where nothing is masked.
-    let whole = taps[1..].iter().rev().fold(taps[0], |sum, &tap| sum + tap * (W::one() + W::one()));
-    for start in (0..out.len() - LANES).step_by(Vector::<W, S>::LEN) {
-        let middle = start + radius * step;
-        // The nearest value with any support.
-        let mut reference = zero;
-        for distance in (0..=radius).rev() {
-            for at in [middle - distance * step, middle + distance * step] {
-                reference = floats(simd, support, at)
-                    .simd_gt(zero)
-                    .select(floats(simd, values, at), reference);
-            }
-        }
-        let (mut sum, mut share) = (zero, floats(simd, support, middle) * taps[0]);
-        for distance in (1..=radius).rev() {
-            let (before, after) = (middle - distance * step, middle + distance * step);
-            let (a, a_weight) = (floats(simd, values, before), floats(simd, support, before));
-            let (b, b_weight) = (floats(simd, values, after), floats(simd, support, after));
-            sum += (a_weight * (a - reference) + b_weight * (b - reference)) * taps[distance];
-            share += (a_weight + b_weight) * taps[distance];
-        }
-        share /= whole;
-        store(reference + sum / share.max(zero + W::min_positive_value()), out, start);
-        store(share, shares, start);
     }
 }

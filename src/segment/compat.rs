@@ -12,7 +12,7 @@ use crate::fh::tiling::{segment_block, tile_pixels};
 use crate::graph::grid::{Free, Grid, steps};
 use crate::primitives::features::Features;
 use crate::primitives::range::Extremes;
-use crate::primitives::smooth::{Kernel, Mirror, check_sigma};
+use crate::primitives::smooth::{Kernel, check_sigma};
 
 /// scikit-image's `felzenszwalb`, whose defaults are a scale of 1, a sigma of 0.8 and a minimum
 /// size of 20. Integers are scaled to the unit range, and `scale` is divided by 255.
@@ -35,9 +35,8 @@ pub fn graph_segmentation(image: &Image, sigma: f64, k: f32, min_size: usize) ->
     non_negative("k", k.into())?;
     check_sigma(sigma)?;
     let mut grid = grid(image, Scale::NONE, 1)?;
-    let radius = (8.0 * sigma + 1.0).round_ties_even() as usize / 2;
-    grid.features.kernels =
-        [2, 1].map(|axis| Kernel::new(axis, sigma, radius, Mirror::SkipEdge)).into();
+    grid.features.kernels = vec![Kernel::opencv(2, sigma), Kernel::opencv(1, sigma)];
+    grid.is_fused = true;
     run::<f32>(&grid, Criterion::new(k.into(), Rule::OpenCv, min_size))
 }
 
@@ -73,6 +72,7 @@ fn grid<'a>(image: &Image<'a>, scale: Scale, connectivity: usize) -> Result<Grid
         channels: 0..image.channels,
         steps: steps(connectivity, [1.0; 3]),
         free: Free::Equal,
+        is_fused: false,
     })
 }
 

@@ -172,7 +172,14 @@ impl<'a> Plan<'a> {
         let kernel = |axis: usize| Kernel::gaussian(axis, options.sigma / spacing[axis]);
         features.kernels = (3 - ndim..3).map(kernel).collect();
         let steps = steps(connectivity, spacing);
-        let grid = Grid { features, whole, channels: 0..channels, steps, free: Free::Equal };
+        let grid = Grid {
+            features,
+            whole,
+            channels: 0..channels,
+            steps,
+            free: Free::Equal,
+            is_fused: false,
+        };
         let planes = if color == Color::Planes && channels > 1 { channels } else { 0 };
         Ok(Self { grid, ks, options, planes })
     }

@@ -14,7 +14,12 @@ class UsageError(ValueError):
 
 def describe(error: BaseException, about: Path | None = None) -> str:
     text = str(error) or type(error).__name__
-    if isinstance(error, ModuleNotFoundError) and error.name in ("dask", "distributed", "zarr"):
+    if isinstance(error, ModuleNotFoundError) and error.name in (
+        "dask",
+        "distributed",
+        "numcodecs",
+        "zarr",
+    ):
         text = f"this needs {error.name}: install fhseg with its dask extra"
     elif isinstance(error, OSError) and error.strerror:
         is_ours = (

@@ -10,6 +10,7 @@ from operator import attrgetter
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+from numcodecs import Blosc
 from numpy.typing import NDArray
 
 from .. import _core
@@ -19,6 +20,9 @@ from ._chunks import Box, Index
 
 Piece: TypeAlias = list[NDArray[np.uint8]]
 Stage: TypeAlias = int | list[Labels] | None
+
+
+_CODEC = Blosc("zstd", clevel=1, shuffle=Blosc.SHUFFLE)
 
 
 class Settings(NamedTuple):
@@ -43,13 +47,22 @@ class Patch(NamedTuple):
 class Record(NamedTuple):
     """How a contraction numbered things: 0 if masked, then its piece's nodes, then what it finished.
 
-    These are all kept until the labels come back down, so a chunk's numbers are run-length coded.
+    These are all kept until the labels come back down, so they are compressed.
     """
 
     nodes: int
-    numbers: NDArray[np.integer[Any]]
-    # For a chunk, a bit for each pixel, set where a run starts.
-    starts: NDArray[np.uint8] | None
+    numbers: bytes
+    # A chunk's numbers are those of its runs. This has a bit for each pixel, set where one starts.
+    starts: bytes | None
+
+
+def _record(nodes: int, numbers: Labels, starts: NDArray[np.bool_] | None = None) -> Record:
+    bits = None if starts is None else _CODEC.encode(np.packbits(starts))
+    return Record(nodes, _CODEC.encode(numbers) if len(numbers) else b"", bits)
+
+
+def _numbers(record: Record) -> Labels:
+    return np.frombuffer(record.numbers and _CODEC.decode(record.numbers), np.int32)
 
 
 class Contraction(NamedTuple):
@@ -113,8 +126,7 @@ def contract(
         )
         starts = np.ones(len(numbers), bool)
         np.not_equal(numbers[1:], numbers[:-1], out=starts[1:])
-        runs = numbers[np.flatnonzero(starts)].astype(np.min_scalar_type(nodes + len(finished)))
-        return Contraction(piece, Record(nodes, runs, np.packbits(starts)), finished)
+        return Contraction(piece, _record(nodes, numbers[np.flatnonzero(starts)], starts), finished)
 
     return [contract_one(stage) for stage in stages]
 
@@ -157,11 +169,7 @@ def combine(
             stage,
             settings.threads,
         )
-        return Contraction(
-            piece,
-            Record(nodes, numbers.astype(np.min_scalar_type(nodes + len(finished))), None),
-            finished,
-        )
+        return Contraction(piece, _record(nodes, numbers), finished)
 
     return list(map(combine_one, stages, *children))
 
@@ -196,7 +204,7 @@ def solve(
 def hand_down(solutions: list[Solution], node_counts: Sequence[list[int]]) -> list[Labels]:
     """The labels of a child's nodes, given the node counts of the children up to that one."""
     return [
-        labels[record.numbers[sum(counts[:-1]) : sum(counts)]]
+        labels[_numbers(record)[sum(counts[:-1]) : sum(counts)]]
         for (record, labels), *counts in zip(solutions, *node_counts, strict=True)
     ]
 
@@ -206,10 +214,10 @@ def paint(chunk: Box, solutions: list[Solution]) -> Labels:
 
 
 def _paint(chunk: Box, part: Box, solution: Solution) -> Labels:
-    (_, numbers, start_bits), labels = solution
-    assert start_bits is not None
-    pixels = math.prod(chunk.shape)
-    starts = np.flatnonzero(np.unpackbits(start_bits, count=pixels).view(bool))
+    record, labels = solution
+    numbers, pixels = _numbers(record), math.prod(chunk.shape)
+    bits = np.frombuffer(_CODEC.decode(record.starts), np.uint8)
+    starts = np.flatnonzero(np.unpackbits(bits, count=pixels).view(bool))
     if part == chunk:
         return np.repeat(labels[numbers], np.diff(starts, append=pixels)).reshape(chunk.shape)
     wanted = np.ravel_multi_index(np.ogrid[part.within(chunk)], chunk.shape)

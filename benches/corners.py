@@ -1,0 +1,86 @@
+"""Inputs and settings that the engine was not tuned on, beside an ordinary photograph."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+import scipy.ndimage
+from common import largest_photo, photo, race, table, times
+
+import fhseg
+
+
+def cases(pixels: Any) -> Iterator[tuple[str, Any, dict[str, Any]]]:
+    random = np.random.default_rng(0)
+    specks = random.random(pixels.shape[:2])
+    yield "Noise", random.integers(0, 256, pixels.shape, np.uint8), {}
+    yield "Flat", np.full_like(pixels, 77), {}
+    yield "Posterised", pixels // 64 * 64, {}
+    yield "`sigma=0`", pixels, {"sigma": 0}
+    yield "`sigma=5`", pixels, {"sigma": 5}
+    yield "`k=1`", pixels, {"k": 1}
+    yield "`k=1000, min_size=1000`", pixels, {"k": 1000, "min_size": 1000}
+    yield "`connectivity=1`", pixels, {"connectivity": 1}
+    yield "float64", pixels / 255, {}
+    yield "16-bit", pixels * np.uint16(257), {}
+    yield "Fortran order", np.asfortranarray(pixels), {}
+    yield "A strip 8 pixels high", np.hstack(np.split(pixels, len(pixels) // 8)), {}
+    yield "Half the pixels masked, at random", pixels, {"mask": specks < 0.5}
+    yield (
+        "Half masked, in patches",
+        pixels,
+        {"mask": scipy.ndimage.gaussian_filter(specks, 8) > 0.5},
+    )
+    yield "A callable `tau`", pixels, {"tau": lambda sizes: sizes**-0.9}
+    yield '`tau="perimeter"`', pixels, {"tau": "perimeter", "k": 10}
+
+
+def pictures() -> Iterator[list[object]]:
+    pixels = photo("Dune")[:1048]
+    for name, image, options in cases(pixels):
+        row: list[object] = [name]
+        for color in ("euclidean", "planes"):
+            call = partial(fhseg.segment, image, color=color, **options)
+            assert np.array_equal(call(), call(threads=1))
+            time, usual = race(call, partial(fhseg.segment, pixels, color=color))
+            row.append(times(time / usual))
+        yield row
+
+
+def volumes() -> Iterator[list[object]]:
+    random = np.random.default_rng(0)
+    blobs = scipy.ndimage.zoom(
+        scipy.ndimage.gaussian_filter(random.random((64,) * 3), 2), 4, order=1
+    )
+    volume = np.clip((blobs - 0.5) * 2000 + random.normal(128, 5, blobs.shape), 0, 255).astype("u1")
+    picture = largest_photo()[..., 1].copy()
+    medical = {"sigma": 0, "k": 1e-4, "min_size": 5000}
+    for name, edges, picture_edges, options, spacing in (
+        ("26 neighbours", 13, 4, {}, None),
+        ("6 neighbours", 3, 2, {"connectivity": 1}, None),
+        ("26 neighbours, medical setting", 13, 4, medical, (3, 1, 1)),
+    ):
+        call = partial(fhseg.segment, volume, channel_axis=None, spacing=spacing, **options)
+        assert np.bincount(call().flat)[1:].min() >= options.get("min_size", 20)
+        time, flat = race(call, partial(fhseg.segment, picture, **options), rounds=2)
+        ratio = (time / volume.size / edges) / (flat / picture.size / picture_edges)
+        yield [name, f"{time:.1f} s", times(ratio)]
+
+
+def many_bands() -> Iterator[list[object]]:
+    pixels = photo("Dune", (500, 400))
+    bands = (pixels @ np.random.default_rng(0).random((3, 200)) * 20).astype(np.uint16)
+    first = np.moveaxis(bands, -1, 0).copy()
+    calls = [
+        partial(fhseg.segment, bands, channel_axis=-1),
+        partial(fhseg.segment, first, channel_axis=0),
+    ]
+    assert np.array_equal(calls[0](), calls[1]())
+    yield [f"{time / bands.size * 1e9:.1f} ns" for time in race(*calls)]
+
+
+def main() -> None:
+    table("Time over a photograph's", ["Input or setting", "euclidean", "planes"], pictures())
+    table("A 256x256x256 volume", ["Setting", "Time", "Per edge, over a picture's"], volumes())
+    table("200 bands, per sample", ["Bands last", "Bands first"], many_bands())

@@ -1,0 +1,85 @@
+//! Times the engine's stages, and whole calls through the crate, on a real photograph.
+//!
+//! `FHSEG_PHOTOS` names the folder of Debian's mate-backgrounds, if that is not the usual one.
+
+use criterion::{Criterion, Throughput, criterion_group, criterion_main};
+use fhseg::internals::{self, Features, Free, Grid, Kernel};
+use fhseg::{Color, Image, Options, Regions};
+use image::RgbImage;
+use std::hint::black_box;
+use std::time::Duration;
+
+fn photo(name: &str) -> RgbImage {
+    let folder = std::env::var("FHSEG_PHOTOS").unwrap_or("/usr/share/backgrounds/mate".into());
+    image::open(format!("{folder}/{name}.jpg")).expect("mate-backgrounds is installed").into_rgb8()
+}
+
+fn view(photo: &RgbImage) -> Image<'_> {
+    Image::new(photo.as_raw(), [photo.height() as usize, photo.width() as usize], 3).unwrap()
+}
+
+fn small_photo() -> RgbImage {
+    image::imageops::thumbnail(&photo("nature/Dune"), 481, 321)
+}
+
+fn pool(threads: usize) -> rayon::ThreadPool {
+    rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap()
+}
+
+/// One tile on one thread. The last entry is all stages, with merging and the sweep.
+fn stages(criterion: &mut Criterion) {
+    let photo = small_photo();
+    let image = view(&photo);
+    let mut features = Features::plain(&image, internals::grey_levels(&image).unwrap());
+    let whole = features.window;
+    features.kernels = vec![Kernel::gaussian(1, 0.8), Kernel::gaussian(2, 0.8)];
+    let steps = internals::steps(2, [1.0; 3]);
+    let grid = Grid { features, whole, channels: 0..3, steps, free: Free::Equal, is_fused: false };
+    let mut tile = grid.tile::<f32>(whole).unwrap();
+    tile.prune(300.0..=300.0, &[]).unwrap();
+    let (options, pool) =
+        (Options { color: Some(Color::Euclidean), ..Options::default() }, pool(1));
+
+    let mut group = criterion.benchmark_group("stage");
+    group.throughput(Throughput::Elements(whole.pixels() as u64));
+    group.bench_function("smooth", |b| b.iter(|| grid.features.planes::<f32>(whole, 0..3)));
+    group.bench_function("smooth and weigh", |b| b.iter(|| grid.tile::<f32>(whole)));
+    group.bench_function("prune", |b| b.iter(|| tile.prune(300.0..=300.0, &[])));
+    group.bench_function("bucket", |b| b.iter(|| tile.needed()));
+    group.bench_function("all", |b| b.iter(|| pool.install(|| fhseg::segment(&image, &options))));
+}
+
+fn calls(criterion: &mut Criterion) {
+    for (size, photo) in [("0.15 MP", small_photo()), ("4 MP", photo("nature/LadyBird"))] {
+        let image = &view(&photo);
+        let labels = fhseg::segment(image, &Options::default()).unwrap();
+        assert_eq!(
+            pool(1).install(|| fhseg::segment(image, &Options::default())),
+            Ok(labels.clone())
+        );
+        let regions = Regions::try_from(&labels).unwrap();
+        let euclidean = Options { color: Some(Color::Euclidean), ..Options::default() };
+        let calls: [(&str, &dyn Fn() -> bool); 8] = [
+            ("euclidean", &|| fhseg::segment(image, &euclidean).is_ok()),
+            ("planes", &|| fhseg::segment(image, &Options::default()).is_ok()),
+            ("felzenszwalb", &|| fhseg::compat::felzenszwalb(image, 1.0, 0.8, 20).is_ok()),
+            ("knn", &|| fhseg::segment_knn(image, &Default::default()).is_ok()),
+            ("mean_shift", &|| fhseg::mean_shift(image, &Default::default()).is_ok()),
+            ("kmeans_merge", &|| fhseg::kmeans_merge(image, &Default::default()).is_ok()),
+            ("intensities", &|| regions.intensities(image).is_ok()),
+            ("merge", &|| regions.merge(image, None).is_ok()),
+        ];
+        let mut group = criterion.benchmark_group(size);
+        group.throughput(Throughput::Elements(image.shape().pixels() as u64));
+        for (name, call) in calls {
+            group.bench_function(name, |b| b.iter(|| assert!(black_box(call()))));
+        }
+    }
+}
+
+criterion_group! {
+    name = benches;
+    config = Criterion::default().sample_size(10).warm_up_time(Duration::from_millis(300)).measurement_time(Duration::from_secs(1));
+    targets = stages, calls
+}
+criterion_main!(benches);

@@ -1,5 +1,6 @@
 """Rasters larger than memory: time, memory, and the size of the undecided graph."""
 
+import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -70,7 +71,7 @@ def largest_leftover(array: Any, **options: Any) -> int:
         nonlocal largest
         if key[0].startswith("fhseg-combine"):
             pieces = (state["cache"][child][0] for child in state["dependencies"][key])
-            largest = max(largest, sum(part.nbytes for piece in pieces for part in piece))
+            largest = max(largest, sum(map(sys.getsizeof, pieces)))
 
     with Callback(pretask=watch), dask.config.set({"optimization.fuse.active": False}):
         fhseg.dask.segment(array, color="euclidean", **options).max().compute()

@@ -11,10 +11,11 @@ _Bytes: TypeAlias = NDArray[np.uint8]
 _Floats: TypeAlias = NDArray[np.float64]
 _Box: TypeAlias = tuple[Sequence[int], Sequence[int]]
 _Stage: TypeAlias = int | list[Labels] | None
-_Outcome: TypeAlias = tuple[list[_Bytes], int, NDArray[np.uint64], Labels]
+_Outcome: TypeAlias = tuple[Piece, int, NDArray[np.uint64], Labels]
 _Search: TypeAlias = tuple[int, float | None]
 
 __all__ = [
+    "Piece",
     "Regions",
     "affinity",
     "check_edge_count",
@@ -93,12 +94,17 @@ def contract_block(
     threads: int | None,
 ) -> _Outcome: ...
 def combine_pieces(
-    pieces: list[list[_Bytes]],
+    pieces: Sequence[Piece],
     boxes: Sequence[_Box],
     options: GridOptions,
     stage: _Stage,
     threads: int | None,
 ) -> _Outcome: ...
+
+@final
+class Piece:
+    def __new__(cls, nodes: bytes, links: bytes, pins: bytes) -> Self: ...
+    def __getnewargs__(self) -> tuple[bytes, bytes, bytes]: ...
 
 @final
 class Regions:

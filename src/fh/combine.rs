@@ -24,30 +24,26 @@ pub struct Combination<W> {
 
 /// Combines the pieces of blocks that fill `owned`, a block of the picture `whole`.
 pub fn combine<W: Weight>(
-    pieces: Vec<Piece<W>>,
+    pieces: &[&Piece<W>],
     owned: Block,
     whole: Block,
     criterion: &Criterion,
 ) -> Result<Combination<W>> {
     let vertices = pieces.iter().map(|piece| piece.nodes.len()).sum();
     at_most(MOST_VERTICES, vertices, "unfinished regions")?;
-    let (mut node_lists, mut pins) = (Vec::new(), Vec::new());
-    let (mut parts, mut first_node) = (Vec::new(), 0);
+    let (mut parts, mut pins, mut first_node) = (Vec::new(), Vec::new(), 0);
     for piece in pieces {
         pins.extend(piece.pins.iter().map(|&pin| Pin { node: first_node + pin.node, ..pin }));
-        parts.push(Part { links: piece.links, first_node });
+        parts.push(Part { links: &piece.links, first_node });
         first_node += piece.nodes.len() as u32;
-        node_lists.push(piece.nodes);
     }
     let (stitches, mut pins) = stitch(pins, owned, whole);
     let graph = Leftover::new(parts, stitches, vertices)?;
 
-    let lengths = || node_lists.iter().map(|nodes| nodes.len());
     let forest = Forest::new(vertices, |components| {
-        for (components, nodes) in
-            parallel::split(components, lengths()).into_iter().zip(&node_lists)
-        {
-            for (component, node) in components.iter_mut().zip(nodes.iter()) {
+        let shares = parallel::split(components, pieces.iter().map(|piece| piece.nodes.len()));
+        for (components, piece) in shares.into_iter().zip(pieces) {
+            for (component, node) in components.iter_mut().zip(piece.nodes.iter()) {
                 *component = Component { size: node.size, internal: node.internal };
             }
         }
@@ -59,8 +55,8 @@ pub fn combine<W: Weight>(
     let places = partition.places();
     let mut firsts = memory::collect(partition.regions.iter().map(|_| u64::MAX))?;
     let mut unseen = places.iter();
-    for nodes in node_lists {
-        for (node, place) in nodes.iter().zip(&mut unseen) {
+    for piece in pieces {
+        for (node, place) in piece.nodes.iter().zip(&mut unseen) {
             let first = &mut firsts[place.region() as usize];
             *first = node.first.min(*first);
         }
@@ -113,22 +109,22 @@ fn stitch<W: Weight>(mut pins: Vec<Pin>, owned: Block, whole: Block) -> (Vec<Edg
 }
 
 /// The graph of the pieces' nodes and links, which stay where their pieces bucketed them.
-struct Leftover<W> {
-    parts: Vec<Part<W>>,
+struct Leftover<'a, W> {
+    parts: Vec<Part<'a, W>>,
     stitches: Vec<Edge<W>>,
     vertices: usize,
     /// A link's id is its part's number above this many bits of its place in the part.
     place_bits: u32,
 }
 
-struct Part<W> {
-    links: Buckets<Link<W>>,
+struct Part<'a, W> {
+    links: &'a Buckets<Link<W>>,
 
     first_node: u32,
 }
 
-impl<W: Weight> Leftover<W> {
-    fn new(parts: Vec<Part<W>>, stitches: Vec<Edge<W>>, vertices: usize) -> Result<Self> {
+impl<'a, W: Weight> Leftover<'a, W> {
+    fn new(parts: Vec<Part<'a, W>>, stitches: Vec<Edge<W>>, vertices: usize) -> Result<Self> {
         let longest = parts.iter().map(|part| part.links.entries.len()).max().unwrap_or(0);
         let place_bits = longest.next_power_of_two().ilog2();
         at_most(MOST_EDGES, parts.len() << place_bits, "undecided edges")?;
@@ -143,7 +139,7 @@ impl<W: Weight> Leftover<W> {
     }
 }
 
-impl<W: Weight> Graph<W> for Leftover<W> {
+impl<W: Weight> Graph<W> for Leftover<'_, W> {
     fn vertices(&self) -> usize {
         self.vertices
     }
@@ -154,7 +150,7 @@ impl<W: Weight> Graph<W> for Leftover<W> {
 
     fn edges(&self, batch: &Batch) -> impl Iterator<Item = impl Iterator<Item = Edge<W>>> {
         let refusers = [Sentinel::Sweep, Sentinel::Frozen].map(|end| end.id(self.vertices));
-        self.parts.iter().zip(0..).flat_map(move |(&Part { ref links, first_node }, part)| {
+        self.parts.iter().zip(0..).flat_map(move |(&Part { links, first_node }, part)| {
             let first_id: u32 = part << self.place_bits;
             let ids = (first_id + links.span(batch).start as u32..).step_by(STRIDE);
             links.runs(batch).zip(ids).map(move |(run, first_id)| {

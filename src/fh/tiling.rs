@@ -134,8 +134,10 @@ fn contract<'a, W: Weight>(
         layers.iter_mut().zip(child).for_each(|(layer, result)| layer.push(result));
     }
     parallel::map(layers.into_iter().zip(criteria), |(children, criterion)| {
-        let (pieces, traces) = children.into_iter().unzip();
-        let Combination { piece, ledger, numbers } = combine(pieces, block, grid.whole, criterion)?;
+        let (pieces, traces): (Vec<_>, _) = children.into_iter().unzip();
+        let pieces: Vec<&Piece<W>> = pieces.iter().collect();
+        let Combination { piece, ledger, numbers } =
+            combine(&pieces, block, grid.whole, criterion)?;
         Ok((piece, Trace { ledger, below: Below::Children { numbers, traces } }))
     })
 }

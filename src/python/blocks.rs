@@ -3,19 +3,19 @@
 use super::arrays::{Array, Picture, effort};
 use super::runner::run;
 use super::segment::GridOptions;
-use crate::base::error::{Result, ensure};
+use crate::base::error::ensure;
 use crate::base::image::Scale;
 use crate::base::labels::check_size;
 use crate::base::memory::{self, Buffer};
 use crate::base::shape::Block;
 use crate::base::weight::Weight;
 use crate::fh::combine::{Combination, combine};
-use crate::fh::piece::{Link, Piece};
+use crate::fh::piece::{self, Link};
 use crate::graph::buckets::Buckets;
 use crate::primitives::features::Features;
 use crate::primitives::range::Extremes;
 use crate::segment::grid::{Plan, Stage};
-use bytemuck::Pod;
+use bytemuck::cast_slice;
 use numpy::{IntoPyArray, PyReadonlyArray1};
 use pyo3::prelude::*;
 
@@ -47,39 +47,53 @@ fn with_stage<R>(name: &Option<StageName>, work: impl FnOnce(Stage) -> PyResult<
     }
 }
 
-/// A piece as the bytes of its nodes, links and pins; its number of nodes; the first pixels of the
-/// finished regions; and the number of each pixel or given node.
-type Outcome<'py> = ([Array<'py, u8>; 3], usize, Array<'py, u64>, Array<'py, i32>);
+/// What a block leaves undecided. It stays in the engine's memory unless it is pickled.
+#[pyclass(frozen, module = "fhseg._core")]
+pub struct Piece(piece::Piece<f32>);
+
+impl Piece {
+    fn parts(&self) -> [&[u8]; 3] {
+        [cast_slice(&self.0.nodes), cast_slice(&self.0.links.entries), cast_slice(&self.0.pins)]
+    }
+}
+
+#[pymethods]
+impl Piece {
+    #[new]
+    fn new(nodes: &[u8], links: &[u8], pins: &[u8]) -> PyResult<Self> {
+        let links: &[Link<f32>] = cast_slice(links);
+        Ok(Self(piece::Piece {
+            nodes: Buffer::collect(cast_slice(nodes).iter().copied())?,
+            links: Buckets::from_fn(
+                0..links.len(),
+                |index| links[index].weight.key(),
+                |index| links[index],
+            )?,
+            pins: cast_slice(pins).to_vec(),
+        }))
+    }
+
+    fn __getnewargs__(&self) -> (&[u8], &[u8], &[u8]) {
+        self.parts().into()
+    }
+
+    fn __sizeof__(&self) -> usize {
+        self.parts().iter().map(|part| part.len()).sum()
+    }
+}
+
+/// A piece; its number of nodes; the first pixels of the finished regions; and the number of each
+/// pixel or given node.
+type Outcome<'py> = (Piece, usize, Array<'py, u64>, Array<'py, i32>);
 
 fn outcome(
     py: Python<'_>,
-    piece: Piece<f32>,
+    piece: piece::Piece<f32>,
     finished: Vec<u64>,
     numbers: Vec<i32>,
-) -> PyResult<Outcome<'_>> {
-    fn bytes<T: Pod>(items: &[T]) -> Result<Vec<u8>> {
-        memory::collect(bytemuck::cast_slice::<T, u8>(items).iter().copied())
-    }
-    let parts = [bytes(&piece.nodes)?, bytes(&piece.links.entries)?, bytes(&piece.pins)?];
-    Ok((
-        parts.map(|part| part.into_pyarray(py)),
-        piece.nodes.len(),
-        finished.into_pyarray(py),
-        numbers.into_pyarray(py),
-    ))
-}
-
-fn piece([nodes, links, pins]: [&[u8]; 3]) -> Result<Piece<f32>> {
-    let links: &[Link<f32>] = bytemuck::cast_slice(links);
-    Ok(Piece {
-        nodes: Buffer::collect(bytemuck::cast_slice(nodes).iter().copied())?,
-        links: Buckets::from_fn(
-            0..links.len(),
-            |index| links[index].weight.key(),
-            |index| links[index],
-        )?,
-        pins: bytemuck::cast_slice(pins).to_vec(),
-    })
+) -> Outcome<'_> {
+    let nodes = piece.nodes.len();
+    (Piece(piece), nodes, finished.into_pyarray(py), numbers.into_pyarray(py))
 }
 
 /// The lowest and highest unmasked value of a block that starts at `origin`.
@@ -133,35 +147,28 @@ pub fn contract_block<'py>(
     let (piece, finished, numbers) = options.with(|settings| {
         with_stage(&stage, |stage| run(py, threads, effort, || contract(settings, stage)))
     })?;
-    outcome(py, piece, finished, numbers)
+    Ok(outcome(py, piece, finished, numbers))
 }
 
 /// Combines the pieces of the blocks that fill `block`.
 #[pyfunction]
 pub fn combine_pieces<'py>(
     py: Python<'py>,
-    pieces: Vec<[PyReadonlyArray1<u8>; 3]>,
+    pieces: Vec<Py<Piece>>,
     boxes: [Corners; 2],
     options: GridOptions,
     stage: Option<StageName>,
     threads: Option<usize>,
 ) -> PyResult<Outcome<'py>> {
     let [block, whole] = boxes.map(Block::from);
-    let bytes = pieces.iter().map(|[a, b, c]| Ok([a.as_slice()?, b.as_slice()?, c.as_slice()?]));
-    let bytes = bytes.collect::<PyResult<Vec<_>>>()?;
-    let effort = bytes.iter().map(|[_, links, _]| links.len() / size_of::<Link<f32>>()).sum();
+    let pieces: Vec<_> = pieces.iter().map(|piece| &piece.get().0).collect();
+    let effort = pieces.iter().map(|piece| piece.links.entries.len()).sum();
     let Combination { piece, ledger, numbers } = options.with(|settings| {
         with_stage(&stage, |stage| {
             let criterion = stage.criteria(&options.ks, settings).remove(0);
-            run(py, threads, effort, || {
-                combine(crate::base::parallel::map(bytes, piece)?, block, whole, &criterion)
-            })
+            run(py, threads, effort, || combine(&pieces, block, whole, &criterion))
         })
     })?;
-    outcome(
-        py,
-        piece,
-        ledger.finished,
-        memory::collect(numbers.iter().map(|&number| number as i32))?,
-    )
+    let numbers = memory::collect(numbers.iter().map(|&number| number as i32))?;
+    Ok(outcome(py, piece, ledger.finished, numbers))
 }

@@ -35,7 +35,7 @@ mod _core {
     #[pymodule_export]
     use super::arrays::{check_edge_count, check_size};
     #[pymodule_export]
-    use super::blocks::{combine_pieces, contract_block, extremes, plan_blocks};
+    use super::blocks::{Piece, combine_pieces, contract_block, extremes, plan_blocks};
     #[pymodule_export]
     use super::pipelines::{affinity, grey_scale, kmeans, kmeans_merge, luv, mean_shift};
     #[pymodule_export]

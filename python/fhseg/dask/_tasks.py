@@ -5,6 +5,7 @@ a pass's graphs, as lists, so that none of them runs ahead and piles up its resu
 """
 
 import math
+import sys
 from collections.abc import Sequence
 from operator import attrgetter
 from typing import Any, NamedTuple, TypeAlias
@@ -15,10 +16,10 @@ from numpy.typing import NDArray
 
 from .. import _core
 from .._arrays import Labels, as_picture, flat, included_pixels
+from .._core import Piece
 from .._options import GridOptions
 from ._chunks import Box, Index
 
-Piece: TypeAlias = list[NDArray[np.uint8]]
 Stage: TypeAlias = int | list[Labels] | None
 
 
@@ -153,7 +154,7 @@ def intersect(
 def combine(
     settings: Settings, box: Box, stages: Sequence[Stage], children: Sequence[list[Piece]]
 ) -> list[Contraction]:
-    size = sum(part.nbytes for child in children for piece in child for part in piece)
+    size = sum(sys.getsizeof(piece) for child in children for piece in child)
     if size > settings.max_leftover:
         raise MemoryError(
             f"a block of shape {box.shape} leaves {size:,} bytes of undecided graph, more than "
@@ -163,7 +164,7 @@ def combine(
 
     def combine_one(stage: Stage, *pieces: Piece) -> Contraction:
         piece, nodes, finished, numbers = _core.combine_pieces(
-            list(pieces),
+            pieces,
             [box.as_volume(), settings.whole],
             settings.options,
             stage,

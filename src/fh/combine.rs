@@ -4,7 +4,7 @@ use super::forest::{Component, Forest, Sentinel};
 use super::link_set::LinkSet;
 use super::merge::Merging;
 use super::partition::Partition;
-use super::piece::{Contraction, Ledger, Link, Piece, Pin};
+use super::piece::{Contraction, Link, Piece, Pin};
 use super::threshold::Criterion;
 use crate::base::error::{Result, at_most};
 use crate::base::memory::{self, Buffer};
@@ -15,20 +15,14 @@ use crate::graph::buckets::{Batch, Bounds, Buckets};
 use crate::graph::tile::is_seam;
 use crate::graph::{Edge, Graph, MOST_EDGES, MOST_VERTICES};
 
-pub struct Combination<W> {
-    pub piece: Piece<W>,
-    pub ledger: Ledger,
-    /// The ledger's number for each of the given pieces' nodes, one piece after another.
-    pub numbers: Buffer<u32>,
-}
-
-/// Combines the pieces of blocks that fill `owned`, a block of the picture `whole`.
+/// Combines the pieces of blocks that fill `owned`, a block of the picture `whole`. The result
+/// has a number for each of their nodes, one piece after another.
 pub fn combine<W: Weight>(
     pieces: &[&Piece<W>],
     owned: Block,
     whole: Block,
     criterion: &Criterion,
-) -> Result<Combination<W>> {
+) -> Result<Contraction<W>> {
     let vertices = pieces.iter().map(|piece| piece.nodes.len()).sum();
     at_most(MOST_VERTICES, vertices, "unfinished regions")?;
     let (mut parts, mut pins, mut first_node) = (Vec::new(), Vec::new(), 0);
@@ -85,7 +79,7 @@ pub fn combine<W: Weight>(
         Contraction::new(&partition, links, pins, |region| firsts[region], |rank| rank)?;
     let numbers = &*numbers;
     let numbers = Buffer::collect(places.iter().map(|place| numbers[place.region() as usize]))?;
-    Ok(Combination { piece, ledger, numbers })
+    Ok(Contraction { piece, ledger, numbers })
 }
 
 /// Links the nodes that share a pixel, at weight 0, and keeps the pins on the seams of `owned`.

@@ -2,6 +2,7 @@
 //!
 //! `docs/architecture.md` explains why working on parts gives exactly the same labels.
 
+mod canvas;
 pub mod combine;
 mod feed;
 mod forest;

@@ -69,7 +69,7 @@ pub struct Ledger {
 pub struct Contraction<W> {
     pub piece: Piece<W>,
     pub ledger: Ledger,
-    /// The ledger's number for each of the partition's regions.
+    /// The ledger's number for each region, or node, that went in.
     pub numbers: Buffer<u32>,
 }
 

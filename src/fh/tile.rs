@@ -6,7 +6,7 @@ use super::link_set::LinkSet;
 use super::merge::Merging;
 use super::outline::Outlines;
 use super::partition::Partition;
-use super::piece::{Contraction, Ledger, Piece, Pin};
+use super::piece::{Contraction, Pin};
 use super::threshold::Criterion;
 use crate::base::error::Result;
 use crate::base::memory::Buffer;
@@ -22,14 +22,14 @@ use crate::graph::tile_edges::TileEdges;
 /// Pixels scanned in all directions before moving on, so that a pair of regions is still recent.
 const SCAN: usize = 1024;
 
-/// Contracts the tile under each criterion, and writes the ledger's number of each owned pixel to
+/// Contracts the tile under each criterion, and writes the region of each owned pixel to
 /// that criterion's rows. The criteria differ in `k` alone, which ascends.
 pub fn contract<W: Weight>(
     grid: &Grid,
     owned: Block,
     criteria: &[Criterion],
     rows: &mut [Vec<&mut [i32]>],
-) -> Result<Vec<(Piece<W>, Ledger)>> {
+) -> Result<Vec<Contraction<W>>> {
     let (first, last) = (&criteria[0], &criteria[criteria.len() - 1]);
     let mut tile = grid.tile::<W>(owned)?;
     let pinned = tile.seam_pixels();
@@ -61,7 +61,7 @@ fn export<W: Weight>(
     partition: &Partition<W>,
     pinned: &[u32],
     rows: &mut [&mut [i32]],
-) -> Result<(Piece<W>, Ledger)> {
+) -> Result<Contraction<W>> {
     let (places, width, whole_pixels) =
         (partition.places(), tile.block.width() as u32, whole.pixels() as u64);
     let row_starts: Vec<u64> = tile.block.rows().map(|row| whole.index(row) as u64).collect();
@@ -80,15 +80,12 @@ fn export<W: Weight>(
         pinned.iter().map(|&p| Pin { pixel: in_whole(p), node: places[p as usize].region() });
     let links =
         if pinned.is_empty() { LinkSet::new(0, 0)? } else { undecided_edges(tile, partition)? };
-    let Contraction { piece, ledger, numbers } =
-        Contraction::new(partition, links, pins.collect(), first, rank)?;
-    let numbers = &*numbers;
     for (row, span) in rows.iter_mut().zip(tile.block.spans(tile.owned)) {
-        for (number, place) in row.iter_mut().zip(&places[span]) {
-            *number = numbers[place.region() as usize] as i32;
-        }
+        row.iter_mut()
+            .zip(&places[span])
+            .for_each(|(region, place)| *region = place.region() as i32);
     }
-    Ok((piece, ledger))
+    Contraction::new(partition, links, pins.collect(), first, rank)
 }
 
 /// Every pixel starts alone. Those that are masked, or owned by another tile, count for nothing.

@@ -1,8 +1,9 @@
 //! Cuts a block into tiles, contracts them in a tree, and carries the labels back down.
 
-use super::combine::{Combination, combine};
+use super::canvas::Canvas;
+use super::combine::combine;
 use super::numbering::Numbering;
-use super::piece::{Ledger, Piece};
+use super::piece::{Contraction, Ledger, Piece};
 use super::threshold::Criterion;
 use super::tile;
 use crate::base::error::Result;
@@ -59,58 +60,26 @@ pub fn segment_block<W: Weight>(
     })
 }
 
-/// The rows of the output that a block owns, for each criterion.
-struct Canvas<'a> {
-    block: Block,
-    layers: Vec<Vec<&'a mut [i32]>>,
-}
-
-impl Canvas<'_> {
-    /// Shares `tiles` among `parts` compact blocks, by halving the longest axis again and again.
-    fn divide(self, tiles: usize, parts: usize, blocks: &mut Vec<(Self, usize)>) {
-        let dims = self.block.dims();
-        let axis = (0..3).rev().max_by_key(|&axis| dims[axis]).unwrap_or(0);
-        if parts == 1 || dims[axis] == 1 {
-            return blocks.push((self, tiles));
-        }
-        let (low_parts, low_tiles) = (parts / 2, tiles * (parts / 2) / parts);
-        let (low, high) = self.split(axis, (dims[axis] * low_tiles / tiles).max(1));
-        low.divide(low_tiles, low_parts, blocks);
-        high.divide(tiles - low_tiles, parts - low_parts, blocks);
-    }
-
-    fn split(self, axis: usize, length: usize) -> (Self, Self) {
-        let (low, high) = self.block.split(axis, length);
-        let split_layer = |rows: Vec<_>| {
-            let (mut low_rows, mut high_rows) = (Vec::new(), Vec::new());
-            for (row, first) in std::iter::zip(rows, self.block.rows()) {
-                if axis == 2 {
-                    let (left, right) = <[i32]>::split_at_mut(row, length);
-                    low_rows.push(left);
-                    high_rows.push(right);
-                } else if first[axis] < low.end[axis] {
-                    low_rows.push(row);
-                } else {
-                    high_rows.push(row);
-                }
-            }
-            (low_rows, high_rows)
-        };
-        let (low_layers, high_layers) = self.layers.into_iter().map(split_layer).unzip();
-        (Self { block: low, layers: low_layers }, Self { block: high, layers: high_layers })
-    }
-}
-
 /// The record of a contraction, from which labels find their way back to the pixels.
 struct Trace<'a> {
     ledger: Ledger,
+    numbers: Buffer<u32>,
     below: Below<'a>,
 }
 
-/// What holds a ledger's numbers.
+/// What a contraction's numbers stand for.
 enum Below<'a> {
+    /// The regions of a tile, which its rows hold.
     Rows(Vec<&'a mut [i32]>),
-    Children { numbers: Buffer<u32>, traces: Vec<Trace<'a>> },
+    /// The nodes of these contractions, one after another.
+    Children(Vec<Trace<'a>>),
+}
+
+fn traced<W>(
+    Contraction { piece, ledger, numbers }: Contraction<W>,
+    below: Below,
+) -> (Piece<W>, Trace) {
+    (piece, Trace { ledger, numbers, below })
 }
 
 fn contract<'a, W: Weight>(
@@ -122,8 +91,11 @@ fn contract<'a, W: Weight>(
     let block = canvas.block;
     if tiles == 1 || block.pixels() == 1 {
         let results = tile::contract(grid, block, criteria, &mut canvas.layers)?;
-        let traced = |((piece, ledger), rows)| (piece, Trace { ledger, below: Below::Rows(rows) });
-        return Ok(results.into_iter().zip(canvas.layers).map(traced).collect());
+        return Ok(results
+            .into_iter()
+            .zip(canvas.layers)
+            .map(|(r, rows)| traced(r, Below::Rows(rows)))
+            .collect());
     }
     let groups = tiles.div_ceil(MOST_CHILDREN).next_multiple_of(parallel::threads().min(4));
     let parts = if tiles <= MOST_CHILDREN { tiles } else { groups.min(MOST_CHILDREN) };
@@ -136,39 +108,40 @@ fn contract<'a, W: Weight>(
     parallel::map(layers.into_iter().zip(criteria), |(children, criterion)| {
         let (pieces, traces): (Vec<_>, _) = children.into_iter().unzip();
         let pieces: Vec<&Piece<W>> = pieces.iter().collect();
-        let Combination { piece, ledger, numbers } =
-            combine(&pieces, block, grid.whole, criterion)?;
-        Ok((piece, Trace { ledger, below: Below::Children { numbers, traces } }))
+        Ok(traced(combine(&pieces, block, grid.whole, criterion)?, Below::Children(traces)))
     })
 }
 
 impl Trace<'_> {
     fn list_finished<'s>(&'s self, lists: &mut Vec<&'s [u64]>) {
         lists.push(&self.ledger.finished);
-        if let Below::Children { traces, .. } = &self.below {
+        if let Below::Children(traces) = &self.below {
             traces.iter().for_each(|trace| trace.list_finished(lists));
         }
     }
 
     /// Replaces the ledgers' numbers by labels, given those of this piece's nodes, and a way to
     /// label a finished region by its first pixel.
-    fn paint(self, node_labels: &[i32], label: &(dyn Fn(u64) -> i32 + Sync)) -> Result<()> {
+    fn paint(mut self, node_labels: &[i32], label: &(dyn Fn(u64) -> i32 + Sync)) -> Result<()> {
         let mut labels = vec![0];
         memory::reserve(&mut labels, node_labels.len() + self.ledger.finished.len())?;
         labels.extend(node_labels);
         labels.extend(self.ledger.finished.into_iter().map(label));
+        let translate =
+            |numbers: &[u32]| Buffer::collect(numbers.iter().map(|&n| labels[n as usize]));
         match self.below {
             Below::Rows(rows) => {
+                let labels = &*translate(&self.numbers)?;
                 for row in rows {
-                    row.iter_mut().for_each(|number| *number = labels[*number as usize]);
+                    row.iter_mut().for_each(|region| *region = labels[*region as usize]);
                 }
                 Ok(())
             }
-            Below::Children { mut numbers, traces } => {
-                let shares = parallel::split(&mut numbers, traces.iter().map(|t| t.ledger.nodes));
+            Below::Children(traces) => {
+                let shares =
+                    parallel::split(&mut self.numbers, traces.iter().map(|t| t.ledger.nodes));
                 parallel::for_each(traces.into_iter().zip(shares), |(trace, numbers)| {
-                    let node_labels = numbers.iter().map(|&number| labels[number as usize]);
-                    trace.paint(&memory::collect(node_labels)?, label)
+                    trace.paint(&translate(numbers)?, label)
                 })
             }
         }

@@ -9,8 +9,8 @@ use crate::base::labels::check_size;
 use crate::base::memory::{self, Buffer};
 use crate::base::shape::Block;
 use crate::base::weight::Weight;
-use crate::fh::combine::{Combination, combine};
-use crate::fh::piece::{self, Link};
+use crate::fh::combine::combine;
+use crate::fh::piece::{self, Contraction, Link};
 use crate::graph::buckets::Buckets;
 use crate::primitives::features::Features;
 use crate::primitives::range::Extremes;
@@ -163,7 +163,7 @@ pub fn combine_pieces<'py>(
     let [block, whole] = boxes.map(Block::from);
     let pieces: Vec<_> = pieces.iter().map(|piece| &piece.get().0).collect();
     let effort = pieces.iter().map(|piece| piece.links.entries.len()).sum();
-    let Combination { piece, ledger, numbers } = options.with(|settings| {
+    let Contraction { piece, ledger, numbers } = options.with(|settings| {
         with_stage(&stage, |stage| {
             let criterion = stage.criteria(&options.ks, settings).remove(0);
             run(py, threads, effort, || combine(&pieces, block, whole, &criterion))

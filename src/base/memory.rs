@@ -4,8 +4,8 @@ use super::error::{Error, Result};
 use bytemuck::{Pod, Zeroable};
 use memmap2::MmapMut;
 use std::ops::{Deref, DerefMut};
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Mutex, MutexGuard};
 
 fn out_of_memory<T>(len: usize) -> Error {
     Error::OutOfMemory { bytes: len.saturating_mul(size_of::<T>()) }
@@ -30,18 +30,23 @@ pub fn collect<T>(items: impl ExactSizeIterator<Item = T>) -> Result<Vec<T>> {
 }
 
 /// Scratch memory kept for the next tile or call: faulting fresh pages in costs as much as
-/// segmenting them. It is only ever try-locked, so a lock inherited through `fork` hangs nothing.
+/// segmenting them.
 static SPARE: Mutex<Vec<MmapMut>> = Mutex::new(Vec::new());
 static RECYCLERS: AtomicUsize = AtomicUsize::new(0);
-const MOST_SPARE_BYTES: usize = 128 << 20;
+const MOST_SPARE_BYTES: usize = 96 << 20;
 const MOST_SPARE_BUFFERS: usize = 256;
 /// The allocator recycles smaller buffers well enough.
 const SMALLEST_MAPPED_BYTES: usize = 32 << 10;
 const HUGE_PAGE: usize = 2 << 20;
 
+/// Gives up after a while, so that a lock inherited through `fork` hangs nothing.
+fn lock_spare() -> Option<MutexGuard<'static, Vec<MmapMut>>> {
+    (0..200).find_map(|_| SPARE.try_lock().inspect_err(|_| std::thread::yield_now()).ok())
+}
+
 /// The smallest spare buffer that holds `bytes` without wasting most of itself.
 fn take_spare(bytes: usize) -> Option<MmapMut> {
-    let mut spare = SPARE.try_lock().ok()?;
+    let mut spare = lock_spare()?;
     let fitting =
         spare.iter().enumerate().filter(|(_, pages)| (1..3).contains(&(pages.len() / bytes)));
     let (best, _) = fitting.rev().min_by_key(|(_, pages)| pages.len())?;
@@ -51,7 +56,7 @@ fn take_spare(bytes: usize) -> Option<MmapMut> {
 fn keep_spare(pages: MmapMut) {
     let is_recycling = RECYCLERS.load(Relaxed) > 0;
     if (is_recycling || pages.len() <= MOST_SPARE_BYTES / 4)
-        && let Ok(mut spare) = SPARE.try_lock()
+        && let Some(mut spare) = lock_spare()
     {
         spare.push(pages);
     }
@@ -62,7 +67,7 @@ fn keep_spare(pages: MmapMut) {
 
 /// Keeps the most recently used buffers that fit the limits, and gives the others back.
 fn trim_spare() {
-    let Ok(mut spare) = SPARE.try_lock() else { return };
+    let Some(mut spare) = lock_spare() else { return };
     let (mut bytes, mut surplus) = (0, Vec::new());
     for index in (0..spare.len()).rev() {
         let len = spare[index].len();

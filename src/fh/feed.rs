@@ -1,6 +1,6 @@
 //! Brings a graph's edges into order lazily: batch by batch, and only those that survive a screen.
 
-use super::forest::{Component, Forest, Size};
+use super::forest::{Forest, Node, Size, Trees};
 use crate::base::error::Result;
 use crate::base::memory::Buffer;
 use crate::base::parallel;
@@ -34,7 +34,7 @@ impl<W: Weight> Feed<W> {
         forest: &mut Forest<W, N>,
         batch: &Batch,
         runs: impl Iterator<Item = impl Iterator<Item = Edge<W>>>,
-        matter: impl Fn([Component<W, N>; 2]) -> bool + Copy,
+        matter: impl Fn(&Trees<W, N>, Node, Node) -> bool + Copy,
     ) -> Result<&mut [Edge<W>]> {
         let (survivors, mut count) = (&mut *self.survivors, 0);
         for edges in runs {

@@ -126,7 +126,7 @@ impl<W: Weight, N: Size> Forest<W, N> {
         &mut self,
         edges: impl Iterator<Item = Edge<W>>,
         survivors: &mut [Edge<W>],
-        matter: impl Fn([Component<W, N>; 2]) -> bool,
+        matter: impl Fn(&Trees<W, N>, Node, Node) -> bool,
     ) -> usize {
         self.edit(|trees| {
             let mut count = 0;
@@ -136,8 +136,7 @@ impl<W: Weight, N: Size> Forest<W, N> {
                 let second = trees.parent(trees.parent(trees.enter(b)));
                 (trees.parents[a as usize], trees.parents[b as usize]) = (first.0, second.0);
                 survivors[count] = Edge { ends: [first.0, second.0], ..edge };
-                let matters = matter([trees.component(first), trees.component(second)]);
-                count += usize::from((first != second) & matters);
+                count += usize::from((first != second) & matter(trees, first, second));
             }
             count
         })
@@ -212,6 +211,11 @@ impl<W: Weight, N: Size> Trees<'_, W, N> {
         let larger = select_unpredictable(first < second, b, a);
         self.join([smaller, larger], Component { size: first + second, internal: weight });
         [smaller, larger]
+    }
+
+    #[inline(always)]
+    pub fn is_root(&self, node: Node) -> bool {
+        self.parent(node) == node
     }
 
     pub fn size_of(&self, root: u32) -> u64 {

@@ -59,3 +59,20 @@ impl<W: Weight> Judge<'_, W> {
         weight.widen() > self.criterion.limit(internal.widen(), extent)
     }
 }
+
+/// False only if no edge of at least the weight `floor` can join these two nodes' components.
+#[inline(always)]
+pub fn may_join<W: Weight, N: Size>(
+    trees: &Trees<W, N>,
+    [a, b]: [Node; 2],
+    estimate: Estimate<W>,
+    floor: W,
+) -> bool {
+    // Only a root's state is up to date.
+    let is_frozen = |node: Node| {
+        let component = trees.component(node);
+        trees.is_root(node)
+            & estimate.surely_refuses(floor, component.internal, component.size.into())
+    };
+    !(is_frozen(a) | is_frozen(b) | (a.max(b) > trees.sentinel(Sentinel::Open)))
+}

@@ -2,7 +2,7 @@
 
 use super::feed::Feed;
 use super::forest::{Component, Forest, Sentinel, Size};
-use super::judge::Judge;
+use super::judge::{Judge, may_join};
 use super::outline::Outlines;
 use super::threshold::Criterion;
 use crate::base::error::Result;
@@ -10,7 +10,7 @@ use crate::base::memory::Buffer;
 use crate::base::parallel::{self, STRIDE};
 use crate::base::simd::vectorized;
 use crate::base::weight::Weight;
-use crate::graph::buckets::Batch;
+
 use crate::graph::{Edge, Graph};
 use bytemuck::{Pod, Zeroable};
 use std::ops::Range;
@@ -29,8 +29,8 @@ pub struct Refusal<W> {
 pub struct Refused<W> {
     /// Those that it refused, by weight, but for some between large components.
     pub listed: Buffer<Refusal<W>>,
-    /// If no component could accept any more, it did not look at the edges from this key on.
-    pub unseen_from: Option<u32>,
+    /// From this key on, so many were refused that the sweep reads the graph itself.
+    pub unlisted_from: Option<u32>,
 }
 
 /// A run of the merge loop over a part of a graph, which can be paused and copied.
@@ -88,8 +88,8 @@ impl<W: Weight, N: Size> Merging<W, N> {
         graph: &impl Graph<W>,
         criterion: &Criterion,
     ) -> Result<(Forest<W, N>, Refused<W>)> {
-        let listed = Pass::new(&mut self, criterion, false)?.feed(graph)?;
-        Ok((self.forest, Refused { listed, unseen_from: self.next_key }))
+        let refused = Pass::new(&mut self, criterion, false)?.feed(graph)?;
+        Ok((self.forest, refused))
     }
 
     pub fn copy(&self) -> Result<Self> {
@@ -127,48 +127,55 @@ struct Pass<'a, W, N> {
 
 impl<'a, W: Weight, N: Size> Pass<'a, W, N> {
     fn new(state: &'a mut Merging<W, N>, criterion: &'a Criterion, halts: bool) -> Result<Self> {
-        Ok(Self { state, criterion, halts, refused: Buffer::stale(1)?, refused_count: 0 })
+        Ok(Self { state, criterion, halts, refused: Buffer::stale(0)?, refused_count: 0 })
     }
 
-    /// Takes batches until they run out, no component can accept any more, or it halts. Returns
-    /// the refusals that the sweep needs.
-    fn feed(mut self, graph: &impl Graph<W>) -> Result<Buffer<Refusal<W>>> {
-        let Some(first_key) = self.state.next_key.take() else { return Buffer::stale(0) };
-        let (mut feed, mut done) = (Feed::new(graph, first_key)?, first_key);
-        if !self.halts && self.criterion.min_size > 1 {
-            self.refused = Buffer::stale(feed.batches.iter().map(|b| b.len).sum::<usize>() + 1)?;
+    /// Takes batches until they run out, no component can accept any more, or it halts.
+    fn feed(mut self, graph: &impl Graph<W>) -> Result<Refused<W>> {
+        let Some(first_key) = self.state.next_key.take() else {
+            return Ok(Refused { listed: Buffer::stale(0)?, unlisted_from: None });
+        };
+        let (mut feed, mut done, mut unlisted_from) =
+            (Feed::new(graph, first_key)?, first_key, None);
+        if !self.halts {
+            self.refused = Buffer::stale(feed.batches.iter().map(|batch| batch.len).sum())?;
         }
         let estimate = self.criterion.estimate();
         for batch in std::mem::take(&mut feed.batches) {
-            let floor = W::floor_of(batch.keys.start);
-            if estimate.surely_refuses(floor, self.state.heaviest_join, 1)
-                || !self.offer_batch(graph, &mut feed, &batch)?
+            let (floor, forest, edges) =
+                (W::floor_of(batch.keys.start), &mut self.state.forest, graph.edges(&batch));
+            if estimate.surely_refuses(floor, self.state.heaviest_join, 1) {
+                (self.state.next_key, unlisted_from) = (Some(done), unlisted_from.or(Some(done)));
+                break;
+            }
+            let edges = match unlisted_from {
+                None => feed.sorted(forest, &batch, edges, |_, _, _| true)?,
+                Some(_) => feed.sorted(forest, &batch, edges, |trees, a, b| {
+                    may_join(trees, [a, b], estimate, floor)
+                })?,
+            };
+            let (joins, listed) = (forest.joins().len(), self.refused_count);
+            let is_through = self.offer(edges)?;
+            if let Some(last) = edges.last()
+                && self.state.forest.joins().len() > joins
             {
+                self.state.heaviest_join = self.state.heaviest_join.greater(last.weight);
+            }
+            if !is_through {
                 self.state.next_key = Some(done);
                 break;
             }
             done = batch.keys.end;
+            if unlisted_from.is_some() {
+                self.refused_count = listed;
+            } else if floor > self.criterion.lone_limit() {
+                // From here on even lone pixels refuse, and so most edges are refused.
+                unlisted_from = Some(done);
+            }
         }
         self.criterion.check()?;
         self.refused.truncate(self.refused_count);
-        Ok(self.refused)
-    }
-
-    fn offer_batch(
-        &mut self,
-        graph: &impl Graph<W>,
-        feed: &mut Feed<W>,
-        batch: &Batch,
-    ) -> Result<bool> {
-        let joins = self.state.forest.joins().len();
-        let edges = feed.sorted(&mut self.state.forest, batch, graph.edges(batch), |_| true)?;
-        let is_through = self.offer(edges)?;
-        if let Some(last) = edges.last()
-            && self.state.forest.joins().len() > joins
-        {
-            self.state.heaviest_join = self.state.heaviest_join.greater(last.weight);
-        }
-        Ok(is_through)
+        Ok(Refused { listed: self.refused, unlisted_from })
     }
 
     /// Takes the next edges, sorted. Returns false if it halts.
@@ -209,7 +216,7 @@ impl<'a, W: Weight, N: Size> Pass<'a, W, N> {
     #[inline(never)]
     fn merge_loop<const FINAL: bool, const OUTLINES: bool>(&mut self, edges: &[Edge<W>]) -> bool {
         let (criterion, halts) = (self.criterion, self.halts);
-        let (estimate, has_sweep) = (criterion.estimate(), criterion.min_size > 1);
+        let estimate = criterion.estimate();
         let mut judge = Judge { criterion, estimate, outlines: self.state.outlines.as_mut() };
         let (refused, mut refused_count) = (&mut *self.refused, self.refused_count);
         let is_through = self.state.forest.edit(|trees| {
@@ -236,7 +243,7 @@ impl<'a, W: Weight, N: Size> Pass<'a, W, N> {
                     return false;
                 } else if FINAL && is_refused {
                     refused[refused_count] = Refusal { weight, id: edge.id };
-                    refused_count += usize::from(has_sweep);
+                    refused_count += 1;
                 } else if FINAL {
                     trees.hang(a.min(b), open);
                 }

@@ -5,7 +5,7 @@
 //! is *unsure*, and is left for the sweep of a larger part.
 
 use super::feed::Feed;
-use super::forest::{Component, Forest, Node, Size, Trees};
+use super::forest::{Forest, Node, Size, Trees};
 use super::merge::Refused;
 use crate::base::error::Result;
 use crate::base::memory::Buffer;
@@ -25,17 +25,19 @@ const CHUNK: usize = 512;
 pub fn sweep<W: Weight, N: Size>(
     graph: &impl Graph<W>,
     forest: &mut Forest<W, N>,
-    Refused { mut listed, unseen_from }: Refused<W>,
+    Refused { mut listed, unlisted_from }: Refused<W>,
     flags: &mut [u8],
     min_size: u64,
 ) -> Result<()> {
-    if min_size <= 1 || (listed.is_empty() && unseen_from.is_none()) {
+    if min_size <= 1 || (listed.is_empty() && unlisted_from.is_none()) {
         return Ok(());
     }
     forest.flatten();
     let groups = Groups(Buffer::filled(if flags.contains(&OPEN) { flags.len() } else { 0 }, 0)?);
     let mut sweep = Sweep { flags, groups, min_size };
-    let has_small = move |[a, b]: [Component<W, N>; 2]| a.size.min(b.size).into() < min_size;
+    let has_small = move |trees: &Trees<W, N>, a, b| {
+        trees.component(a).size.min(trees.component(b).size).into() < min_size
+    };
     let edge = |weight, id| Edge { weight, id, ends: graph.ends(id) };
 
     order_ties(&mut listed, |refusal| refusal.weight, |refusal| graph.rank(refusal.id));
@@ -45,7 +47,7 @@ pub fn sweep<W: Weight, N: Size>(
         let count = forest.screen(edges, &mut survivors, has_small);
         sweep.take(forest, &survivors[..count])?;
     }
-    if let Some(first_key) = unseen_from {
+    if let Some(first_key) = unlisted_from {
         let mut feed = Feed::new(graph, first_key)?;
         for batch in std::mem::take(&mut feed.batches) {
             let runs = graph.edges(&batch).map(|run| run.map(|e| edge(e.weight, e.id)));

@@ -6,6 +6,7 @@
 
 use crate::base::error::Result;
 use crate::base::memory::Buffer;
+use crate::base::simd::prefetch;
 use crate::base::weight::Weight;
 use crate::graph::{Edge, MOST_VERTICES};
 use bytemuck::{Pod, Zeroable};
@@ -128,18 +129,27 @@ impl<W: Weight, N: Size> Forest<W, N> {
         survivors: &mut [Edge<W>],
         matter: impl Fn(&Trees<W, N>, Node, Node) -> bool,
     ) -> usize {
+        let outgrows_cache = self.outgrows_cache();
         self.edit(|trees| {
             let mut count = 0;
-            for edge in edges {
-                let [a, b] = edge.ends;
-                let first = trees.parent(trees.parent(trees.enter(a)));
-                let second = trees.parent(trees.parent(trees.enter(b)));
-                (trees.parents[a as usize], trees.parents[b as usize]) = (first.0, second.0);
-                survivors[count] = Edge { ends: [first.0, second.0], ..edge };
-                count += usize::from((first != second) & matter(trees, first, second));
+            if !outgrows_cache {
+                for edge in edges {
+                    count += trees.screen(edge, &mut survivors[count], &matter);
+                }
+                return count;
+            }
+            let total = survivors.iter_mut().zip(edges).map(|(slot, edge)| *slot = edge).count();
+            for index in 0..total {
+                trees.look_ahead(&survivors[index..total]);
+                count += trees.screen(survivors[index], &mut survivors[count], &matter);
             }
             count
         })
+    }
+
+    /// Whether the loops should [`Trees::look_ahead`].
+    pub fn outgrows_cache(&self) -> bool {
+        self.vertices() > 600_000
     }
 }
 
@@ -216,6 +226,34 @@ impl<W: Weight, N: Size> Trees<'_, W, N> {
     #[inline(always)]
     pub fn is_root(&self, node: Node) -> bool {
         self.parent(node) == node
+    }
+
+    /// Starts loading what later edges will need: their ends' parents, and then those parents' own.
+    #[inline(always)]
+    pub fn look_ahead(&self, edges: &[Edge<W>]) {
+        if let Some(edges) = edges.first_chunk::<25>() {
+            for (near, far) in edges[12].ends.into_iter().zip(edges[24].ends) {
+                prefetch(self.parents, far as usize);
+                prefetch(self.parents, self.enter(near).0 as usize);
+                prefetch(self.components, self.enter(near).0 as usize);
+            }
+        }
+    }
+
+    /// Writes the edge with its ends' ancestors. Returns 1 if it survives, else 0.
+    #[inline(always)]
+    fn screen(
+        &mut self,
+        edge: Edge<W>,
+        slot: &mut Edge<W>,
+        matter: &impl Fn(&Self, Node, Node) -> bool,
+    ) -> usize {
+        let [a, b] = edge.ends;
+        let first = self.parent(self.parent(self.enter(a)));
+        let second = self.parent(self.parent(self.enter(b)));
+        (self.parents[a as usize], self.parents[b as usize]) = (first.0, second.0);
+        *slot = Edge { ends: [first.0, second.0], ..edge };
+        usize::from((first != second) & matter(self, first, second))
     }
 
     pub fn size_of(&self, root: u32) -> u64 {

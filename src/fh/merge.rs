@@ -201,10 +201,11 @@ impl<'a, W: Weight, N: Size> Pass<'a, W, N> {
     fn take<const FINAL: bool>(&mut self, edges: &[Edge<W>]) -> Result<bool> {
         for edges in edges.chunks(STRIDE) {
             parallel::check()?;
-            let is_through = match self.state.outlines {
-                None => self.merge_loop::<FINAL, false>(edges),
-                Some(_) => self.merge_loop::<FINAL, true>(edges),
-            };
+            let is_through =
+                match self.state.outlines.is_some() || self.state.forest.outgrows_cache() {
+                    false => self.merge_loop::<FINAL, false>(edges),
+                    true => self.merge_loop::<FINAL, true>(edges),
+                };
             if !is_through {
                 return Ok(false);
             }
@@ -212,16 +213,20 @@ impl<'a, W: Weight, N: Size> Pass<'a, W, N> {
         Ok(true)
     }
 
-    /// Without `FINAL`, only joins are made, and the same edges must be offered again.
+    /// Without `FINAL`, only joins are made, and the same edges must be offered again. Without
+    /// `EXTRAS`, the usual loop is spared the outlines and the look ahead.
     #[inline(never)]
-    fn merge_loop<const FINAL: bool, const OUTLINES: bool>(&mut self, edges: &[Edge<W>]) -> bool {
+    fn merge_loop<const FINAL: bool, const EXTRAS: bool>(&mut self, edges: &[Edge<W>]) -> bool {
         let (criterion, halts) = (self.criterion, self.halts);
         let estimate = criterion.estimate();
         let mut judge = Judge { criterion, estimate, outlines: self.state.outlines.as_mut() };
         let (refused, mut refused_count) = (&mut *self.refused, self.refused_count);
         let is_through = self.state.forest.edit(|trees| {
             let open = trees.sentinel(Sentinel::Open);
-            for edge in edges {
+            for (index, edge) in edges.iter().enumerate() {
+                if EXTRAS {
+                    trees.look_ahead(&edges[index..]);
+                }
                 let ([a, b], weight) = (trees.roots(edge.ends), edge.weight);
                 let accepts =
                     |c: Component<W, N>| estimate.surely_accepts(weight, c.internal, c.size.into());
@@ -232,7 +237,7 @@ impl<'a, W: Weight, N: Size> Pass<'a, W, N> {
                     true
                 } else if a.max(b) < open {
                     let [smaller, larger] = trees.unite(a, b, weight);
-                    if OUTLINES && let Some(outlines) = &mut judge.outlines {
+                    if EXTRAS && let Some(outlines) = &mut judge.outlines {
                         outlines.join(smaller.id(), larger.id());
                     }
                     continue;

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 import scipy.ndimage
-from common import largest_photo, photo, race, table, times
 
 import fhseg
+from common import largest_photo, photo, race, table, times
 
 
 def cases(pixels: Any) -> Iterator[tuple[str, Any, dict[str, Any]]]:

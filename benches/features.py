@@ -8,12 +8,12 @@ import scipy.ndimage
 import scipy.sparse
 import skimage.color
 import skimage.graph
-from common import largest_photo, opencv, photo, race, small_photos, table, times
 from numpy.typing import NDArray
 from scipy.sparse.csgraph import minimum_spanning_tree
 from scipy.spatial import cKDTree
 
 import fhseg
+from common import largest_photo, opencv, photo, race, small_photos, table, times
 
 PIPELINES = (fhseg.mean_shift, fhseg.multilevel_ncut, fhseg.commute_time, fhseg.kmeans_merge)
 SCALES = [50, 100, 150, 250, 500, 1200]

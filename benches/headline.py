@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 import cv2
 import numpy as np
-from common import extra_memory, largest_photo, opencv, photo, race, small_photos, table, times
 from numpy.typing import NDArray
 from skimage.segmentation import felzenszwalb
 
 import fhseg
+from common import extra_memory, largest_photo, opencv, photo, race, small_photos, table, times
 from fhseg import compat
 
 

@@ -9,10 +9,10 @@ from typing import Any
 import dask
 import numpy as np
 import zarr
-from common import PHOTOS, fhseg_command, photo, race, run_watched, table, times
 from dask.callbacks import Callback
 
 import fhseg
+from common import PHOTOS, fhseg_command, photo, race, run_watched, table, times
 
 
 def write_mosaic(path: Path, side: int) -> zarr.Array:

@@ -14,10 +14,10 @@ from typing import Any
 import cv2
 import numpy as np
 import scipy.io
-from common import table
 from skimage.segmentation import felzenszwalb
 
 import fhseg
+from common import table
 from fhseg import compat
 from fhseg.cli.evaluate import read_truths, summarise
 

@@ -10,9 +10,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 import tifffile
-from common import PHOTOS, fhseg_command, race, small_photos, table, times
 
 import fhseg
+from common import PHOTOS, fhseg_command, race, small_photos, table, times
 
 OPENCV_LOOP = """
 import cv2, pathlib, sys

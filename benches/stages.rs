@@ -3,7 +3,7 @@
 //! `FHSEG_PHOTOS` names the folder of Debian's mate-backgrounds, if that is not the usual one.
 
 use criterion::{Criterion, Throughput, criterion_group, criterion_main};
-use fhseg::internals::{self, Features, Free, Grid, Kernel};
+use fhseg::internals::Stages;
 use fhseg::{Color, Image, Options, Regions};
 use image::RgbImage;
 use std::hint::black_box;
@@ -30,22 +30,16 @@ fn pool(threads: usize) -> rayon::ThreadPool {
 fn stages(criterion: &mut Criterion) {
     let photo = small_photo();
     let image = view(&photo);
-    let mut features = Features::plain(&image, internals::grey_levels(&image).unwrap());
-    let whole = features.window;
-    features.kernels = vec![Kernel::gaussian(1, 0.8), Kernel::gaussian(2, 0.8)];
-    let steps = internals::steps(2, [1.0; 3]);
-    let grid = Grid { features, whole, channels: 0..3, steps, free: Free::Equal, is_fused: false };
-    let mut tile = grid.tile::<f32>(whole).unwrap();
-    tile.prune(300.0..=300.0, &[]).unwrap();
+    let mut stages = Stages::new(&image).unwrap();
     let (options, pool) =
         (Options { color: Some(Color::Euclidean), ..Options::default() }, pool(1));
 
     let mut group = criterion.benchmark_group("stage");
-    group.throughput(Throughput::Elements(whole.pixels() as u64));
-    group.bench_function("smooth", |b| b.iter(|| grid.features.planes::<f32>(whole, 0..3)));
-    group.bench_function("smooth and weigh", |b| b.iter(|| grid.tile::<f32>(whole)));
-    group.bench_function("prune", |b| b.iter(|| tile.prune(300.0..=300.0, &[])));
-    group.bench_function("bucket", |b| b.iter(|| tile.needed()));
+    group.throughput(Throughput::Elements(image.shape().pixels() as u64));
+    group.bench_function("smooth", |b| b.iter(|| stages.smooth()));
+    group.bench_function("smooth and weigh", |b| b.iter(|| stages.smooth_and_weigh()));
+    group.bench_function("prune", |b| b.iter(|| stages.prune()));
+    group.bench_function("bucket", |b| b.iter(|| stages.bucket()));
     group.bench_function("all", |b| b.iter(|| pool.install(|| fhseg::segment(&image, &options))));
 }
 

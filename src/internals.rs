@@ -1,13 +1,49 @@
 //! What the crate's own tests and benchmarks need beyond the public interface. Not stable.
 
+use crate::base::error::Result;
+use crate::base::image::Image;
 use crate::base::parallel::Context;
+use crate::graph::grid::{Grid, steps};
+use crate::graph::tile::TileGraph;
+use crate::primitives::features::Features;
+use crate::primitives::range::grey_levels;
+use crate::primitives::smooth::Kernel;
 use fearless_simd::Level;
 
-pub use crate::graph::grid::{Free, Grid, steps};
-pub use crate::primitives::features::Features;
-pub use crate::primitives::range::grey_levels;
-pub use crate::primitives::smooth::Kernel;
 pub use crate::primitives::sort::radix_sort;
+
+/// The stages that come before merging, at the default settings, on a picture taken as one tile.
+pub struct Stages<'a> {
+    grid: Grid<'a>,
+    tile: TileGraph<f32>,
+}
+
+impl<'a> Stages<'a> {
+    pub fn new(image: &Image<'a>) -> Result<Self> {
+        let mut features = Features::plain(image, grey_levels(image)?);
+        features.kernels = vec![Kernel::gaussian(1, 0.8), Kernel::gaussian(2, 0.8)];
+        let grid = Grid::new(features, image.shape.block(), steps(2, [1.0; 3]));
+        let mut stages = Self { tile: grid.tile(grid.whole)?, grid };
+        stages.prune()?;
+        Ok(stages)
+    }
+
+    pub fn smooth(&self) -> Result<()> {
+        self.grid.features.planes::<f32>(self.grid.whole, self.grid.channels.clone()).map(drop)
+    }
+
+    pub fn smooth_and_weigh(&self) -> Result<()> {
+        self.grid.tile::<f32>(self.grid.whole).map(drop)
+    }
+
+    pub fn prune(&mut self) -> Result<()> {
+        self.tile.prune(300.0..=300.0, &[])
+    }
+
+    pub fn bucket(&self) -> Result<()> {
+        self.tile.needed().map(drop)
+    }
+}
 
 /// Every set of vector instructions that this processor has.
 pub fn vector_levels() -> Vec<Level> {

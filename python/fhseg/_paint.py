@@ -37,7 +37,7 @@ def mean_image(
     image = image if isinstance(image, np.ndarray) else pixel_values(image)
     array, picture = labelled_picture(labels, image, channel_axis)
     regions = as_regions(array, threads)
-    means = regions.intensities(picture).reshape(picture.channels, -1, 4)[..., 0].T
+    means = regions.mean_colours(picture)
     dtype = image.dtype.newbyteorder("=")
     palette = flat(means if dtype.kind == "f" else np.rint(means), dtype)
     painted = regions.paint(palette.view(np.uint8), picture.channels * dtype.itemsize).view(dtype)

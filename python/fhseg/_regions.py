@@ -36,7 +36,7 @@ def region_stats(
     Returns
     -------
     stats : dict of ndarray
-        A row per region, by increasing label: ``label``, ``area``, ``bbox`` (the lowest coordinates,
+        A row per region, in label order: ``label``, ``area``, ``bbox`` (the lowest coordinates,
         then one more than the highest) and ``centroid``. With an image, also ``mean``, ``std``,
         ``min`` and ``max`` in its own units, with a column per channel if it has channels.
 

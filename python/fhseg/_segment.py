@@ -64,7 +64,7 @@ def segment(
     spacing : sequence of float, optional
         The size of a pixel along each spatial axis. Only the ratios matter.
     tau : callable or "perimeter", optional
-        The function ``f`` in a region's threshold ``k * f``. The default is ``1 / size``. A callable
+        The function ``f`` in a region's threshold ``k * f``, by default ``1 / size``. A callable
         maps an array of sizes to an array of ``f``, and may be called several times, from any
         thread. ``"perimeter"`` (2-D only) is ``perimeter / (4 * area)``.
     channel_axis : int, None or "auto"

@@ -12,15 +12,16 @@ use std::hint::select_unpredictable;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, packed)]
-pub struct Candidate<W: Weight, Rank> {
+pub struct Candidate<Raw, Rank> {
     /// The places of its ends. 0 marks an empty slot.
     pair: u64,
     /// Orders edges of equal weight.
     pub rank: Rank,
-    weight: W::Raw,
+    /// The bits of its weight.
+    pub weight: Raw,
 }
 
-impl<W: Weight, Rank> Candidate<W, Rank> {
+impl<Raw, Rank> Candidate<Raw, Rank> {
     pub fn regions(&self) -> [u32; 2] {
         let [a, b]: [Place; 2] = bytemuck::cast(self.pair);
         [a.region(), b.region()]
@@ -30,15 +31,11 @@ impl<W: Weight, Rank> Candidate<W, Rank> {
         let [a, b]: [Place; 2] = bytemuck::cast(self.pair);
         a.may_merge(b)
     }
-
-    pub fn weight(&self) -> W {
-        bytemuck::cast(self.weight)
-    }
 }
 
 pub struct LinkSet<W: Weight, Rank> {
-    slots: Buffer<Candidate<W, Rank>>,
-    evicted: Buffer<Candidate<W, Rank>>,
+    slots: Buffer<Candidate<W::Raw, Rank>>,
+    evicted: Buffer<Candidate<W::Raw, Rank>>,
     count: usize,
 }
 
@@ -79,7 +76,7 @@ impl<W: Weight, Rank: Pod + Into<u64>> LinkSet<W, Rank> {
         u128::from(weight.into()) << (8 * size_of::<Rank>()) | u128::from(rank.into())
     }
 
-    pub fn finish(mut self) -> Buffer<Candidate<W, Rank>> {
+    pub fn finish(mut self) -> Buffer<Candidate<W::Raw, Rank>> {
         let evicted = &mut *self.evicted;
         for &known in self.slots.iter() {
             evicted[self.count] = known;

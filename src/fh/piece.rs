@@ -104,14 +104,14 @@ impl<W: Weight> Contraction<W> {
         }
         let node = |region: u32| numbers[region as usize] - 1;
         let candidates = &*links;
-        let key = |index: usize| candidates[index].weight().key();
+        let key = |index: usize| bytemuck::cast::<_, W>(candidates[index].weight).key();
         let links = Buckets::from_fn(
             0..candidates.len(),
             key,
             #[inline(always)]
             |index| {
                 let link = candidates[index];
-                let ([a, b], weight) = (link.regions(), link.weight());
+                let ([a, b], weight) = (link.regions(), bytemuck::cast(link.weight));
                 Link::new(weight, [node(a), node(b)], rank(link.rank), link.may_merge())
             },
         )?;

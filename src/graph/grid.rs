@@ -59,7 +59,19 @@ pub struct Grid<'a> {
     pub is_fused: bool,
 }
 
-impl Grid<'_> {
+impl<'a> Grid<'a> {
+    /// Weighted by the distance over all channels.
+    pub fn new(features: Features<'a>, whole: Block, steps: Vec<Step>) -> Self {
+        Self {
+            channels: 0..features.image.channels,
+            features,
+            whole,
+            steps,
+            free: Free::Equal,
+            is_fused: false,
+        }
+    }
+
     /// The graph on the pixels that a tile owns and those that it shares with the next tiles.
     pub fn tile<W: Weight>(&self, owned: Block) -> Result<TileGraph<W>> {
         let mut tile = TileGraph::new(owned, self.whole, &self.steps)?;

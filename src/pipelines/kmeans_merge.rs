@@ -7,7 +7,7 @@ use crate::base::labels::Labels;
 use crate::base::memory::Buffer;
 use crate::base::simd::LANES;
 use crate::base::weight::Weight;
-use crate::primitives::kmeans::{Points, Refine};
+use crate::primitives::kmeans::Points;
 use crate::regions::graph::RegionGraph;
 use crate::regions::merge::{check_region_count, filtered_colours, merge};
 
@@ -37,7 +37,7 @@ pub fn kmeans_merge(image: &Image, options: &KmeansMergeOptions) -> Result<Label
     let planes = filtered_colours(image)?;
     let (colours, counts) = histogram(image, &planes);
     let bins = Points { axes: colours.iter().map(Vec::as_slice).collect(), len: counts.len() };
-    let centres = bins.kmeans(&counts, options.n_colors, Refine::AtTheEnd)?;
+    let centres = bins.kmeans(&counts, options.n_colors, false)?;
     let pixels =
         Points { axes: planes.iter().map(|plane| &**plane).collect(), len: image.shape.pixels() };
     let classes = pixels.assign(&centres)?.classes;

@@ -34,35 +34,26 @@ impl Space {
     pub fn convert<W: Weight>(self, planes: &mut [impl std::ops::DerefMut<Target = [W]>]) {
         match self {
             Self::Stored => {}
-            Self::Lab => vectorized!(convert(
-                planes,
-                #[inline(always)]
-                |rgb| lab(rgb)
-            )),
-            Self::Luv => vectorized!(convert(
-                planes,
-                #[inline(always)]
-                |rgb| luv(rgb)
-            )),
+            Self::Lab => vectorized!(convert::<W, true>(planes)),
+            Self::Luv => vectorized!(convert::<W, false>(planes)),
         }
     }
 }
 
 #[inline(always)]
-fn convert<W: Weight>(
-    planes: &mut [impl std::ops::DerefMut<Target = [W]>],
-    to_space: impl Fn([f32; 3]) -> [f32; 3],
-) {
+fn convert<W: Weight, const IS_LAB: bool>(planes: &mut [impl std::ops::DerefMut<Target = [W]>]) {
     match planes {
         [red, green, blue, ..] => {
             for ((r, g), b) in red.iter_mut().zip(green.iter_mut()).zip(blue.iter_mut()) {
-                let [x, y, z] = to_space([r.widen() as f32, g.widen() as f32, b.widen() as f32]);
+                let rgb = [r.widen() as f32, g.widen() as f32, b.widen() as f32];
+                let [x, y, z] = if IS_LAB { lab(rgb) } else { luv(rgb) };
                 [*r, *g, *b] = [W::nearest(x.into()), W::nearest(y.into()), W::nearest(z.into())];
             }
         }
         [grey, ..] => {
             for value in grey.iter_mut() {
-                *value = W::nearest(to_space([value.widen() as f32; 3])[0].into());
+                let rgb = [value.widen() as f32; 3];
+                *value = W::nearest(if IS_LAB { lab(rgb) } else { luv(rgb) }[0].into());
             }
         }
         [] => {}

@@ -22,16 +22,10 @@ pub struct Assignment {
     distances: Vec<f32>,
 }
 
-/// When Lloyd's algorithm runs.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Refine {
-    AtTheEnd,
-    AfterEachCentre,
-}
-
 impl Points<'_> {
     /// Up to `k` centres; fewer if there are fewer distinct points. Weights are positive.
-    pub fn kmeans(&self, weights: &[f32], k: usize, refine: Refine) -> Result<Vec<Vec<f32>>> {
+    /// Lloyd's algorithm runs at the end and, if it `refines_each`, after each new centre too.
+    pub fn kmeans(&self, weights: &[f32], k: usize, refines_each: bool) -> Result<Vec<Vec<f32>>> {
         let mut weights = weights.to_vec();
         weights.resize(self.len.next_multiple_of(LANES), 0.0);
         let mut centres = vec![vec![0.0; self.axes.len()]];
@@ -40,10 +34,11 @@ impl Points<'_> {
             && let Some(point) = self.best_seed(&weights, &assignment)?
         {
             centres.push(self.point(point));
-            assignment = match refine {
-                Refine::AtTheEnd => self.assign(&centres)?,
-                Refine::AfterEachCentre => self.lloyd(&weights, &mut centres)?,
-            };
+            assignment = if refines_each {
+                self.lloyd(&weights, &mut centres)
+            } else {
+                self.assign(&centres)
+            }?;
         }
         self.lloyd(&weights, &mut centres)?;
         Ok(centres)

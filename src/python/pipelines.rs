@@ -6,7 +6,7 @@ use super::runner::run;
 use crate::base::simd::LANES;
 use crate::pipelines::colour_picture;
 use crate::primitives::color::Space;
-use crate::primitives::kmeans::{Points, Refine};
+use crate::primitives::kmeans::Points;
 use crate::primitives::range::grey_levels;
 use crate::regions::borders::Tally;
 use crate::{KmeansMergeOptions, MeanShiftOptions};
@@ -87,7 +87,7 @@ pub fn kmeans<'py>(
             .map(|axis| [axis, &[0.0; LANES]].concat())
             .collect();
         let points = Points { axes: axes.iter().map(Vec::as_slice).collect(), len: weights.len() };
-        Ok(points.assign(&points.kmeans(weights, k, Refine::AfterEachCentre)?)?.classes)
+        Ok(points.assign(&points.kmeans(weights, k, true)?)?.classes)
     })?;
     classes.truncate(weights.len());
     Ok(classes.into_pyarray(py))

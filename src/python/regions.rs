@@ -69,9 +69,17 @@ impl Regions {
     /// By channel, then region: the mean, standard deviation, minimum and maximum.
     fn intensities<'py>(&self, py: Python<'py>, picture: Picture) -> PyResult<Array<'py, f64>> {
         let image = picture.image()?;
-        let channels = self.run(py, 5 * image.channels, |regions| regions.intensities(&image))?;
+        let channels = self.run(py, 3 * image.channels, |regions| regions.intensities(&image))?;
         let rows = channels.into_iter().flatten().flat_map(|i| [i.mean, i.std, i.min, i.max]);
         Ok(rows.collect::<Vec<_>>().into_pyarray(py))
+    }
+
+    /// By region, then channel.
+    fn mean_colours<'py>(&self, py: Python<'py>, picture: Picture) -> PyResult<Array<'py, f64>> {
+        let image = picture.image()?;
+        Ok(self
+            .run(py, 2 * image.channels, |regions| regions.mean_colours(&image))?
+            .into_pyarray(py))
     }
 
     /// Three values per border: its two labels and its length.

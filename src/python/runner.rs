@@ -15,7 +15,6 @@ const BRIEF_EFFORT: usize = 400_000;
 const POLL: Duration = Duration::from_millis(20);
 
 /// `effort` is roughly how many pixels could be segmented in the time that `work` takes.
-
 pub fn run<R: Send>(
     py: Python<'_>,
     threads: Option<usize>,

@@ -46,14 +46,6 @@ impl Regions {
         self.paint(&self.mean_colours(image)?, image.channels)
     }
 
-    /// Each region's mean, channel by channel: a palette for [`Regions::paint`].
-    pub fn mean_colours(&self, image: &Image) -> Result<Vec<f64>> {
-        let (intensities, channels) = (self.intensities(image)?, image.channels);
-        memory::collect(
-            (0..self.count() * channels).map(|i| intensities[i % channels][i / channels].mean),
-        )
-    }
-
     /// Paints each region in an RGB colour that depends on its label alone. Labels below 2^24 get
     /// distinct colours, and only masked pixels are black.
     pub fn colorize(&self) -> Result<Vec<u8>> {

@@ -1,7 +1,7 @@
 //! Each region's size, place and colour.
 
 use super::runs::Regions;
-use crate::base::error::{Result, ensure};
+use crate::base::error::{Error, Result};
 use crate::base::image::{Image, Scale};
 use crate::base::weight::Weight;
 use crate::base::{memory, parallel};
@@ -68,50 +68,86 @@ impl Regions {
 
     /// For each channel, each region's mean, standard deviation, minimum and maximum.
     pub fn intensities(&self, image: &Image) -> Result<Vec<Vec<Intensity>>> {
-        self.check_image(image)?;
-        parallel::map(0..image.channels, |channel| {
-            let sums = self.sums(image, channel)?;
-            if sums.iter().any(|sums| !sums.sum.is_finite()) {
-                self.masking(image, |image| Extremes::of(image, [0; 3]))?;
-                ensure!(false, "image values are too large to add up");
-            }
-            memory::collect(sums.into_iter().map(
-                |Sums { count, first, sum, squares, min, max }| {
-                    let (shift, mean_square) = (sum / count as f64, squares / count as f64);
-                    Intensity {
-                        mean: first + shift,
-                        std: (mean_square - shift * shift).max(0.0).sqrt(),
-                        min,
-                        max,
-                    }
-                },
-            ))
-        })
+        let intensity = |Sums { count, first, sum, squares, min, max }| {
+            let (shift, mean_square) = (sum / count as f64, squares / count as f64);
+            let std = (mean_square - shift * shift).max(0.0).sqrt();
+            Intensity { mean: first + shift, std, min, max }
+        };
+        let channels = self.sums::<true>(image)?.into_iter();
+        channels.map(|sums| memory::collect(sums.into_iter().map(intensity))).collect()
     }
 
-    fn sums(&self, image: &Image, channel: usize) -> Result<Vec<Sums>> {
-        let mut regions = memory::zeroed::<Sums>(self.count())?;
-        let mut row = memory::zeroed::<f64>(self.shape.dims[2])?;
+    /// Each region's mean in each channel: a palette for [`Regions::paint`].
+    pub fn mean_colours(&self, image: &Image) -> Result<Vec<f64>> {
+        let (sums, channels) = (self.sums::<false>(image)?, image.channels);
+        let mean = |sums: &Sums| sums.first + sums.sum / sums.count as f64;
+        memory::collect(
+            (0..self.count() * channels).map(|i| mean(&sums[i % channels][i / channels])),
+        )
+    }
+
+    /// By channel, then region. Squares and extremes are only gathered with `SPREAD`.
+    fn sums<const SPREAD: bool>(&self, image: &Image) -> Result<Vec<Vec<Sums>>> {
+        self.check_image(image)?;
+        // Three channels at once take little longer than one, since a sum must wait for its last step.
+        let groups =
+            parallel::map(parallel::ranges(image.channels, 3), |group| match group.len() {
+                3 => self.sum_channels::<3, SPREAD>(image, group.start),
+                2 => self.sum_channels::<2, SPREAD>(image, group.start),
+                _ => self.sum_channels::<1, SPREAD>(image, group.start),
+            })?;
+        let channels: Vec<Vec<Sums>> = groups.into_iter().flatten().collect();
+        if channels.iter().flatten().any(|sums| !sums.sum.is_finite()) {
+            self.masking(image, |image| Extremes::of(image, [0; 3]))?;
+            return Err(Error::Invalid("image values are too large to add up".into()));
+        }
+        Ok(channels)
+    }
+
+    fn sum_channels<const N: usize, const SPREAD: bool>(
+        &self,
+        image: &Image,
+        first_channel: usize,
+    ) -> Result<Vec<Vec<Sums>>> {
+        let width = self.shape.dims[2];
+        let mut regions = memory::zeroed::<[Sums; N]>(self.count())?;
+        let mut rows = memory::zeroed::<f64>(N * width)?;
         for (first, runs) in self.shape.block().rows().zip(self.rows()) {
             parallel::check()?;
-            image.read_row(first, channel, Scale::NONE, &mut row);
-            let row_start = runs[0].pixels().start;
+            for (row, channel) in rows.chunks_mut(width).zip(first_channel..) {
+                image.read_row(first, channel, Scale::NONE, row);
+            }
             for run in runs.iter().filter(|run| run.region != 0) {
-                let values = &row[run.pixels().start - row_start..run.pixels().end - row_start];
+                let (x, len) = (run.pixels().start - runs[0].pixels().start, run.pixels().len());
+                let values: [&[f64]; N] =
+                    std::array::from_fn(|channel| &rows[channel * width + x..][..len]);
                 let region = &mut regions[run.region as usize - 1];
-                let mut sums = *region;
-                if sums.count == 0 {
-                    (sums.first, sums.min, sums.max) = (values[0], values[0], values[0]);
+                let mut all = *region;
+                for (sums, values) in all.iter_mut().zip(values) {
+                    if sums.count == 0 {
+                        (sums.first, sums.min, sums.max) = (values[0], values[0], values[0]);
+                    }
+                    sums.count += len;
                 }
-                sums.count += values.len();
-                for &value in values {
-                    sums.sum += value - sums.first;
-                    sums.squares += (value - sums.first) * (value - sums.first);
-                    (sums.min, sums.max) = (value.lesser(sums.min), value.greater(sums.max));
+                for pixel in 0..len {
+                    for (sums, values) in all.iter_mut().zip(&values) {
+                        sums.add::<SPREAD>(values[pixel]);
+                    }
                 }
-                *region = sums;
+                *region = all;
             }
         }
-        Ok(regions)
+        (0..N).map(|channel| memory::collect(regions.iter().map(|all| all[channel]))).collect()
+    }
+}
+
+impl Sums {
+    #[inline(always)]
+    fn add<const SPREAD: bool>(&mut self, value: f64) {
+        self.sum += value - self.first;
+        if SPREAD {
+            self.squares += (value - self.first) * (value - self.first);
+            (self.min, self.max) = (value.lesser(self.min), value.greater(self.max));
+        }
     }
 }

@@ -66,14 +66,7 @@ fn grid<'a>(image: &Image<'a>, scale: Scale, connectivity: usize) -> Result<Grid
     if image.samples.is_float() {
         Extremes::of(image, [0; 3])?;
     }
-    Ok(Grid {
-        features: Features::plain(image, scale),
-        whole: image.shape.block(),
-        channels: 0..image.channels,
-        steps: steps(connectivity, [1.0; 3]),
-        free: Free::Equal,
-        is_fused: false,
-    })
+    Ok(Grid::new(Features::plain(image, scale), image.shape.block(), steps(connectivity, [1.0; 3])))
 }
 
 fn run<W: Weight>(grid: &Grid, criterion: Criterion) -> Result<Vec<i32>> {

@@ -171,15 +171,7 @@ impl<'a> Plan<'a> {
         let spacing = relative_spacing(options.spacing, ndim)?;
         let kernel = |axis: usize| Kernel::gaussian(axis, options.sigma / spacing[axis]);
         features.kernels = (3 - ndim..3).map(kernel).collect();
-        let steps = steps(connectivity, spacing);
-        let grid = Grid {
-            features,
-            whole,
-            channels: 0..channels,
-            steps,
-            free: Free::Equal,
-            is_fused: false,
-        };
+        let grid = Grid::new(features, whole, steps(connectivity, spacing));
         let planes = if color == Color::Planes && channels > 1 { channels } else { 0 };
         Ok(Self { grid, ks, options, planes })
     }

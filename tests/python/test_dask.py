@@ -11,13 +11,13 @@ import zarr
 from distributed import Client, LocalCluster
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import ks
 
 import fhseg
 from fhseg import _core
 from fhseg._arrays import as_picture
 from fhseg._options import grid_options
 from fhseg.cli import main
+from support import ks
 
 
 @st.composite

@@ -9,10 +9,10 @@ import rasterio
 import tifffile
 import zarr
 from PIL import Image, ImageOps
-from support import numbered
 
 import fhseg
 import fhseg.cli.segment
+from support import numbered
 
 # Blocks of 16 pixels survive JPEG, and no turn or flip maps them onto themselves.
 AREAS = np.array([[1, 1, 2, 2], [3, 1, 1, 2], [3, 3, 4, 1]]).repeat(16, 0).repeat(16, 1)

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from reference import fh
-from support import ks, pictures
 
 import fhseg
+from reference import fh
+from support import ks, pictures
 
 searches = st.one_of(
     st.sampled_from([1, 3, 10, 40]).map(lambda count: {"n_neighbors": count}),

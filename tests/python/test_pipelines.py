@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 import scipy.sparse
 import skimage.measure
-from reference import pipelines
 from scipy.spatial.distance import cdist
-from support import assert_canonical, numbered, same_partition
 
 import fhseg
 from fhseg import _core
 from fhseg._arrays import as_picture, as_regions, flat
 from fhseg._spectral import commute, graphs, ncut
+from reference import pipelines
+from support import assert_canonical, numbered, same_partition
 
 PIPELINES = [fhseg.mean_shift, fhseg.multilevel_ncut, fhseg.commute_time, fhseg.kmeans_merge]
 SPECTRAL = [

@@ -7,12 +7,12 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from reference import pipelines
 from skimage.measure import regionprops
-from support import assert_canonical, pictures, plane_shapes
 
 import fhseg
 from fhseg import metrics
+from reference import pipelines
+from support import assert_canonical, pictures, plane_shapes
 
 shapes = plane_shapes() | st.tuples(*[st.integers(1, 4)] * 3)
 

@@ -5,11 +5,11 @@ import pytest
 import skimage.color
 from hypothesis import given
 from hypothesis import strategies as st
-from reference import fh
 from scipy import ndimage
-from support import assert_canonical, graphs, ks, pictures
 
 import fhseg
+from reference import fh
+from support import assert_canonical, graphs, ks, pictures
 
 
 @given(graphs(most_nodes=30), ks, st.integers(0, 6), st.sampled_from(["f4", "f8"]))

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from hypothesis import find, given
 from hypothesis import strategies as st
-from reference import fh
-from support import graphs, ks, pictures, plane_shapes, same_partition
 
 import fhseg
 from fhseg.cli.demo import figure_one
+from reference import fh
+from support import graphs, ks, pictures, plane_shapes, same_partition
 
 TABLE = np.array([0.5, 1, 0, 2, 0.25])
 # Each threshold as an argument, and as a function of a component's size.

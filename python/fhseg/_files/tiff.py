@@ -66,7 +66,7 @@ def read_page(path: Path, index: int, window: tuple[slice, slice] | None = None)
     with tifffile.TiffFile(path) as tiff:
         page = tiff.pages[index].aspage()
         if window is None:
-            samples = page.asarray()
+            samples: Any = page.asarray()
         else:
             import zarr
 

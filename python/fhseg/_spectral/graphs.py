@@ -73,7 +73,7 @@ def classify_each_part(
         return np.arange(len(sizes))
     _, parts = connected_components(similarity, directed=False)
     shares = np.rint(n_classes * np.bincount(parts, sizes) / sizes.sum()).astype(int)
-    classes = parts.astype(np.int64) * n_classes
+    classes: Integers = parts.astype(np.int64) * n_classes
     for part in np.flatnonzero(shares > 1):
         members = np.flatnonzero(parts == part)
         share = min(shares[part], len(members))

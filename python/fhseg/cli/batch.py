@@ -15,15 +15,17 @@ Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
 # A file with no suffix may be anything, so it is tried.
-IMAGE_SUFFIXES = frozenset(
-    ["", ".npy", ".zarr", ".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".apng", ".tif", ".tiff", ".gif", ".webp", ".bmp", ".pbm", ".pgm", ".ppm", ".pnm", ".pfm", ".jp2", ".j2k", ".jxl", ".exr", ".hdr", ".tga", ".fits", ".psd", ".heic", ".avif"]
-)  # fmt: skip
+IMAGE_SUFFIXES = frozenset({
+    "", ".npy", ".zarr", ".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".apng", ".tif", ".tiff", ".gif",
+    ".webp", ".bmp", ".pbm", ".pgm", ".ppm", ".pnm", ".pfm", ".jp2", ".j2k", ".jxl", ".exr", ".hdr",
+    ".tga", ".fits", ".psd", ".heic", ".avif",
+})  # fmt: skip
 
 
 def find_files(
     folder: Path, suffixes: Collection[str] = IMAGE_SUFFIXES, avoid: Collection[Path] = ()
 ) -> Iterator[Path]:
-    """The files with these suffixes at any depth, but for hidden ones and the folders to `avoid`."""
+    """The files with these suffixes at any depth, except hidden ones and those in `avoid`."""
     for path in sorted(folder.iterdir()):
         if path.name.startswith("."):
             continue

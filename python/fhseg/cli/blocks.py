@@ -30,8 +30,8 @@ def segment_by_blocks(
         # Workers finish blocks in any order, which only zarr can take. Other formats are copied.
         store = draft if output.suffix == ".zarr" else draft.with_suffix(".blocks")
         try:
-            chunks = tuple(max(1, size) for size in labels.chunksize)
-            stored = zarr.create_array(store, shape=labels.shape, chunks=chunks, dtype="int32")
+            chunks = tuple(max(1, int(size)) for size in labels.chunksize)
+            stored: Any = zarr.create_array(store, shape=labels.shape, chunks=chunks, dtype="int32")
             work = dask.array.store(labels.rechunk(chunks), stored, lock=False, compute=False)
             _compute(work, scheduler, threads)
             if store != draft:

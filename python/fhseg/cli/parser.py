@@ -116,7 +116,8 @@ def _add_method(parser: argparse.ArgumentParser) -> None:
         "--method",
         choices=METHODS,
         default="grid",
-        help="grid (the default) and knn are Felzenszwalb and Huttenlocher's, and give hundreds of pieces, as mean-shift does; the others give about a dozen objects",
+        help="grid (the default) and knn are Felzenszwalb and Huttenlocher's, and give hundreds "
+        "of pieces, as mean-shift does; the others give about a dozen objects",
     )
     add("-k", type=float, help="grid, knn: larger gives larger regions (default: 300)")
     add("--sigma", type=float, metavar="S", help="grid, knn: smoothing in pixels (default: 0.8)")
@@ -124,7 +125,8 @@ def _add_method(parser: argparse.ArgumentParser) -> None:
         "--min-size",
         type=int,
         metavar="N",
-        help="grid, knn, mean-shift: the fewest pixels in a region (default: 20, or 100 for mean-shift)",
+        help="grid, knn, mean-shift: the fewest pixels in a region "
+        "(default: 20, or 100 for mean-shift)",
     )
     add(
         "--color",

@@ -5,7 +5,6 @@ import uuid
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-
 from typing import Any, TypeAlias
 
 import dask.array as da
@@ -40,12 +39,12 @@ class Builder:
     def __init__(
         self, image: da.Array, mask: da.Array | None, settings: Settings, halo: Sequence[int]
     ) -> None:
-        self.arrays = [image] if mask is None else [image, mask]
+        self.arrays: list[Any] = [image] if mask is None else [image, mask]
         self.settings = settings
         self.halo = halo[3 - len(settings.shape) :]
         self.chunking = Chunking(image.chunks[:-1])
         self.token = uuid.uuid4().hex
-        self.tasks: dict[Key, Any] = {}
+        self.tasks: dict[Any, Any] = {}
         self.serial = itertools.count()
 
     def labels(self, planes: int) -> da.Array:
@@ -82,7 +81,7 @@ class Builder:
             self.tasks[name, *index] = (partial(_tasks.paint, chunking.chunk(index)), solution)
         graph = HighLevelGraph.from_collections(name, self.tasks, dependencies=self.arrays)
         meta = np.empty((0,) * len(self.halo), np.int32)
-        return da.Array(graph, name, self.arrays[0].chunks[:-1], meta=meta)  # type: ignore[no-any-return]
+        return da.Array(graph, name, self.arrays[0].chunks[:-1], meta=meta)
 
     def boxes(self, index: Index) -> tuple[Box, Box]:
         return self.chunking.chunk(index), self.chunking.window(index, self.halo)

@@ -46,7 +46,7 @@ class Patch(NamedTuple):
 
 
 class Record(NamedTuple):
-    """How a contraction numbered things: 0 if masked, then its piece's nodes, then what it finished.
+    """A contraction's numbers: 0 if masked, then its piece's nodes, then what it finished.
 
     These are all kept until the labels come back down, so they are compressed.
     """
@@ -140,7 +140,7 @@ def intersect(
     value_range: Sequence[float],
     solutions: Sequence[list[Solution]],
 ) -> list[Contraction]:
-    """Contracts a chunk by the planes' labels, given for the `chunks` that it and its seams lie in."""
+    """Contracts a chunk by the planes' labels, given for the `chunks` that its seams reach."""
     block, window = boxes
     seamed = Box(block.start, tuple(stop + 1 for stop in block.stop))
     planes = np.zeros((len(solutions[0]), *window.shape), np.int32)
@@ -196,7 +196,7 @@ def solve(
     """Labels what the records finished. Their pieces' nodes were labelled further up."""
     solutions = []
     for layer, record in enumerate(records):
-        inherited = [] if node_labels is None else node_labels[layer]
+        inherited: Any = [] if node_labels is None else node_labels[layer]
         parts = [[0], inherited, np.searchsorted(firsts[layer], finished[layer]) + 1]
         solutions.append(Solution(record, np.concatenate(parts, dtype=np.int32, casting="unsafe")))
     return solutions

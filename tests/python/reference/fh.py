@@ -4,6 +4,7 @@ import itertools
 import math
 
 import numpy as np
+
 from support import numbered
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import ndimage
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
+
 from support import numbered
 
 
@@ -107,7 +108,7 @@ def mean_shift(rgb, spatial, tonal, min_size):
 
 
 def affinity(labels, rgb):
-    """Tan and Wang's pixel similarities, summed by region, for a picture that needs no shrinking."""
+    """Tan and Wang's pixel similarities, summed by region, for a picture too small to shrink."""
     padded, matrix = np.pad(labels, 1, mode="edge"), np.zeros((labels.max(),) * 2)
 
     def support(i, j):

@@ -65,7 +65,7 @@ impl Samples<'_> {
 }
 
 /// Turns stored values into the units that a kernel works in.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Scale {
     pub offset: f64,
     pub factor: f64,
@@ -240,7 +240,11 @@ impl<'a> Image<'a> {
 fn read<T: Sample, W: Weight, const STEP: usize>(values: &[T], scale: Scale, row: &mut [W]) {
     let Some((last, row)) = row.split_last_mut() else { return };
     *last = scale.apply(values[row.len() * STEP]);
-    for (value, pixel) in row.iter_mut().zip(values.as_chunks::<STEP>().0) {
-        *value = scale.apply(pixel[0]);
+    let pixels = row.iter_mut().zip(values.as_chunks::<STEP>().0);
+    // Without scaling, the compiler need not go through `f64`.
+    if scale == Scale::NONE {
+        pixels.for_each(|(value, pixel)| *value = W::nearest(pixel[0].as_()));
+    } else {
+        pixels.for_each(|(value, pixel)| *value = scale.apply(pixel[0]));
     }
 }

@@ -119,6 +119,22 @@ impl<W: Weight> Partition<W> {
         Ok(Self { places, regions })
     }
 
+    /// Writes a whole graph's labels, which count from 1 in the order of the regions' first vertices.
+    pub fn write(&self, labels: &mut [i32]) -> Result<()> {
+        let mut known = Buffer::filled(self.regions.len(), -1)?;
+        let (known, mut count) = (&mut *known, 0);
+        known[0] = 0;
+        for (label, place) in labels.iter_mut().zip(self.places()) {
+            let known = &mut known[place.region() as usize];
+            if *known < 0 {
+                count += 1;
+                *known = count;
+            }
+            *label = *known;
+        }
+        Ok(())
+    }
+
     pub fn places(&self) -> &[Place] {
         bytemuck::cast_slice(&self.places[..self.places.len() - LANES])
     }
@@ -148,18 +164,12 @@ fn roots(flags: &[u8], count: usize) -> Result<Buffer<u32>> {
     Ok(roots)
 }
 
-/// Segments a whole graph. Labels count from 1, in the order of the regions' first vertices.
+/// Segments a whole graph.
 pub fn label_graph<W: Weight>(graph: &impl Graph<W>, criterion: &Criterion) -> Result<Vec<i32>> {
     let lone = Component { size: 1u32, internal: W::zero() };
     let forest = Forest::new(graph.vertices(), |components| components.fill(lone))?;
     let partition = Partition::new(graph, Merging::new(graph, forest, &[], None)?, criterion)?;
-    let (mut labels, mut count) = (memory::zeroed(partition.regions.len())?, 0);
-    memory::collect(partition.places().iter().map(|place| {
-        let label: &mut i32 = &mut labels[place.region() as usize];
-        if *label == 0 {
-            count += 1;
-            *label = count;
-        }
-        *label
-    }))
+    let mut labels = memory::zeroed(graph.vertices())?;
+    partition.write(&mut labels)?;
+    Ok(labels)
 }

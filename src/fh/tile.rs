@@ -17,41 +17,75 @@ use crate::base::weight::Weight;
 
 use crate::graph::grid::Grid;
 use crate::graph::tile::TileGraph;
-use crate::graph::tile_edges::TileEdges;
+use crate::graph::tile_edges::{TileBuckets, TileEdges};
 
 /// Pixels scanned in all directions before moving on, so that a pair of regions is still recent.
 const SCAN: usize = 1024;
 
-/// Contracts the tile under each criterion, and writes the region of each owned pixel to
-/// that criterion's rows. The criteria differ in `k` alone, which ascends.
-pub fn contract<W: Weight>(
-    grid: &Grid,
-    owned: Block,
-    criteria: &[Criterion],
-    rows: &mut [Vec<&mut [i32]>],
-) -> Result<Vec<Contraction<W>>> {
-    let (first, last) = (&criteria[0], &criteria[criteria.len() - 1]);
-    let mut tile = grid.tile::<W>(owned)?;
-    let pinned = tile.seam_pixels();
-    tile.prune(first.lone_limit()..=last.lone_limit(), &pinned)?;
-    let (tile, needed) = (&tile, tile.needed()?);
-    let edges = TileEdges { tile, parts: vec![&needed] };
-    let pixels = tile.block.pixels();
-    let outlines = first.needs_perimeter().then(|| Outlines::new(pixels, tile.block.width()));
-    let forest = Forest::new(pixels, |components| start(tile, components))?;
-    let mut shared = Some(Merging::new(&edges, forest, &pinned, outlines.transpose()?)?);
+/// A tile whose edges are weighed and bucketed, and whose sure joins are made.
+pub struct Tile<W: Weight> {
+    graph: TileGraph<W>,
+    needed: TileBuckets<W>,
+    pinned: Vec<u32>,
+    merging: Merging<W, u32>,
+}
 
-    let mut results = Vec::new();
-    while let Some(mut merging) = shared.take() {
-        let criterion = &criteria[results.len()];
-        let held_back =
-            merging.until_refusal(&edges, criterion)?.map(|key| tile.held_back(key)).transpose()?;
-        shared = (results.len() + 1 < criteria.len()).then(|| merging.copy()).transpose()?;
-        let edges = TileEdges { tile, parts: [&needed].into_iter().chain(&held_back).collect() };
-        let partition = Partition::new(&edges, merging, criterion)?;
-        results.push(export(tile, grid.whole, &partition, &pinned, &mut rows[results.len()])?);
+impl<W: Weight> Tile<W> {
+    /// The criteria differ in `k` alone, which ascends. The other methods take the same ones.
+    pub fn new(grid: &Grid, owned: Block, criteria: &[Criterion]) -> Result<Self> {
+        let (first, last) = (&criteria[0], &criteria[criteria.len() - 1]);
+        let mut graph = grid.tile::<W>(owned)?;
+        let pinned = graph.seam_pixels();
+        graph.prune(first.lone_limit()..=last.lone_limit(), &pinned)?;
+        let (needed, pixels) = (graph.needed()?, graph.block.pixels());
+        let outlines = first.needs_perimeter().then(|| Outlines::new(pixels, graph.block.width()));
+        let forest = Forest::new(pixels, |components| start(&graph, components))?;
+        let edges = TileEdges { tile: &graph, parts: vec![&needed] };
+        let merging = Merging::new(&edges, forest, &pinned, outlines.transpose()?)?;
+        Ok(Self { graph, needed, pinned, merging })
     }
-    Ok(results)
+
+    /// Contracts the tile under each criterion, and writes each owned pixel's region to that
+    /// criterion's rows.
+    pub fn contract(
+        self,
+        criteria: &[Criterion],
+        whole: Block,
+        rows: &mut [Vec<&mut [i32]>],
+    ) -> Result<Vec<Contraction<W>>> {
+        self.partitions(criteria, |layer, graph, pinned, partition| {
+            export(graph, whole, &partition, pinned, &mut rows[layer])
+        })
+    }
+
+    /// Writes the labels of a tile that is the whole picture.
+    pub fn label(self, criteria: &[Criterion], labels: &mut [&mut [i32]]) -> Result<()> {
+        self.partitions(criteria, |layer, _, _, partition| partition.write(labels[layer])).map(drop)
+    }
+
+    fn partitions<R>(
+        self,
+        criteria: &[Criterion],
+        mut take: impl FnMut(usize, &TileGraph<W>, &[u32], Partition<W>) -> Result<R>,
+    ) -> Result<Vec<R>> {
+        let Self { graph: ref tile, needed, pinned, merging } = self;
+        let (mut shared, mut results) = (Some(merging), Vec::new());
+        while let Some(mut merging) = shared.take() {
+            let criterion = &criteria[results.len()];
+            let mut edges = TileEdges { tile, parts: vec![&needed] };
+            let halt = merging.until_refusal(&edges, criterion)?;
+            shared = (results.len() + 1 < criteria.len()).then(|| merging.copy()).transpose()?;
+            let held_back = halt.map(|key| tile.held_back(key)).transpose()?;
+            edges.parts.extend(&held_back);
+            results.push(take(
+                results.len(),
+                tile,
+                &pinned,
+                Partition::new(&edges, merging, criterion)?,
+            )?);
+        }
+        Ok(results)
+    }
 }
 
 /// Restates what a tile's partition leaves undecided in the whole picture's terms.

@@ -5,7 +5,7 @@ use super::combine::combine;
 use super::numbering::Numbering;
 use super::piece::{Contraction, Ledger, Piece};
 use super::threshold::Criterion;
-use super::tile;
+use super::tile::Tile;
 use crate::base::error::Result;
 use crate::base::memory::{self, Buffer};
 use crate::base::parallel;
@@ -31,33 +31,56 @@ pub fn tile_pixels(block: Block, sharers: usize) -> usize {
     block.pixels().div_ceil(even).max(FEWEST_TILE_PIXELS)
 }
 
-/// Segments `block` under each criterion, as far as its own pixels decide. The criteria differ in
-/// `k` alone, which ascends.
-///
-/// `labels` has an array over the block for each criterion, and receives 0 for masked pixels,
-/// then the piece's nodes from 1, then the finished regions in the order of their first pixels. For
-/// a whole picture nothing is undecided, so those are the final labels.
-pub fn segment_block<W: Weight>(
-    grid: &Grid,
+/// The segmentation of a block under several criteria, which differ in an ascending `k` alone.
+pub struct Job<'a> {
+    grid: Grid<'a>,
     block: Block,
-    criteria: &[Criterion],
-    tile_pixels: usize,
-    labels: Vec<&mut [i32]>,
-) -> Result<Vec<(Piece<W>, Numbering)>> {
-    let _recycling = memory::Recycling::start();
-    let layers = labels.into_iter().map(|labels| labels.chunks_mut(block.width()).collect());
-    let canvas = Canvas { block, layers: layers.collect() };
-    let needs_one_tile = criteria.iter().any(Criterion::needs_perimeter);
-    let tiles = if needs_one_tile { 1 } else { block.pixels().div_ceil(tile_pixels.max(1)) };
-    parallel::map(contract::<W>(grid, canvas, tiles, criteria)?, |(piece, trace)| {
-        let mut lists = Vec::new();
-        trace.list_finished(&mut lists);
-        let numbering = Numbering::new(block, grid.whole, &lists)?;
-        let nodes = piece.nodes.len();
-        let node_labels = memory::collect(1..nodes as i32 + 1)?;
-        trace.paint(&node_labels, &|first| (nodes as u32 + 1 + numbering.rank(first)) as i32)?;
-        Ok((piece, numbering))
-    })
+    criteria: Vec<Criterion<'a>>,
+    tiles: usize,
+}
+
+impl<'a> Job<'a> {
+    pub fn new(
+        grid: Grid<'a>,
+        block: Block,
+        criteria: Vec<Criterion<'a>>,
+        tile_pixels: usize,
+    ) -> Self {
+        let needs_one_tile = criteria.iter().any(Criterion::needs_perimeter);
+        let tiles = if needs_one_tile { 1 } else { block.pixels().div_ceil(tile_pixels.max(1)) };
+        Self { grid, block, criteria, tiles }
+    }
+
+    /// Writes the labels for each criterion, of a block that is the whole picture.
+    pub fn label<W: Weight>(&self, mut labels: Vec<&mut [i32]>) -> Result<()> {
+        if self.tiles > 1 {
+            return self.contract::<W>(labels).map(drop);
+        }
+        Tile::<W>::new(&self.grid, self.block, &self.criteria)?.label(&self.criteria, &mut labels)
+    }
+
+    /// Segments the block as far as its own pixels decide.
+    ///
+    /// `numbers` has an array over the block for each criterion. It receives 0 for masked pixels,
+    /// then the piece's nodes from 1, then the finished regions in the order of their first pixels.
+    pub fn contract<W: Weight>(
+        &self,
+        numbers: Vec<&mut [i32]>,
+    ) -> Result<Vec<(Piece<W>, Numbering)>> {
+        let _recycling = memory::Recycling::start();
+        let (grid, block) = (&self.grid, self.block);
+        let layers = numbers.into_iter().map(|numbers| numbers.chunks_mut(block.width()).collect());
+        let canvas = Canvas { block, layers: layers.collect() };
+        parallel::map(contract::<W>(grid, canvas, self.tiles, &self.criteria)?, |(piece, trace)| {
+            let mut lists = Vec::new();
+            trace.list_finished(&mut lists);
+            let numbering = Numbering::new(block, grid.whole, &lists)?;
+            let nodes = piece.nodes.len() as i32;
+            let node_labels = memory::collect(1..nodes + 1)?;
+            trace.paint(&node_labels, &|first| nodes + 1 + numbering.rank(first) as i32)?;
+            Ok((piece, numbering))
+        })
+    }
 }
 
 /// The record of a contraction, from which labels find their way back to the pixels.
@@ -90,7 +113,8 @@ fn contract<'a, W: Weight>(
 ) -> Result<Vec<(Piece<W>, Trace<'a>)>> {
     let block = canvas.block;
     if tiles == 1 || block.pixels() == 1 {
-        let results = tile::contract(grid, block, criteria, &mut canvas.layers)?;
+        let results =
+            Tile::new(grid, block, criteria)?.contract(criteria, grid.whole, &mut canvas.layers)?;
         return Ok(results
             .into_iter()
             .zip(canvas.layers)

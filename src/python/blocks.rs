@@ -140,7 +140,7 @@ pub fn contract_block<'py>(
             Features { window, ..Features::plain(&image, Extremes { low, high }.scale(&image)?) };
         let plan = Plan::new(features, whole, &options.ks, settings)?;
         let mut numbers = memory::zeroed(block.pixels())?;
-        let (piece, numbering) = plan.run(stage, block, vec![&mut numbers])?.remove(0);
+        let (piece, numbering) = plan.job(stage, block).contract(vec![&mut numbers])?.remove(0);
         Ok((piece, numbering.firsts(), numbers))
     };
     let effort = effort(&image, options.sigma);

@@ -66,7 +66,7 @@ pub fn merge(
     }
     if n_regions.is_none() {
         // The balance has local minima, so all merges are tried, and the best number is kept.
-        let price = REGION_PRICE * total_variance(regions, planes);
+        let price = REGION_PRICE * total_variance(regions, planes)?;
         let (mut balance, mut best) = (0.0, (0.0, 0));
         for (merges, loss) in (1..).zip(losses) {
             balance += loss - price;
@@ -80,16 +80,16 @@ pub fn merge(
 }
 
 /// The sum of the unmasked pixels' squared distances from their mean colour.
-fn total_variance(regions: &Regions, planes: &[Buffer<f32>]) -> f64 {
+fn total_variance(regions: &Regions, planes: &[Buffer<f32>]) -> Result<f64> {
     let runs = || regions.runs.iter().filter(|run| run.region != 0);
     let count: usize = runs().map(|run| run.pixels().len()).sum();
     let variance = |plane: &Buffer<f32>| {
         let plane = &**plane;
         let values = || runs().flat_map(|run| &plane[run.pixels()]).map(|&value| f64::from(value));
         let mean = values().sum::<f64>() / count.max(1) as f64;
-        values().map(|value| (value - mean) * (value - mean)).sum::<f64>()
+        Ok(values().map(|value| (value - mean) * (value - mean)).sum::<f64>())
     };
-    planes.iter().map(variance).sum()
+    Ok(parallel::map(planes, variance)?.into_iter().sum())
 }
 
 struct Merger<'a> {

@@ -8,7 +8,7 @@ use crate::base::image::{Image, Samples, Scale};
 use crate::base::labels::{Labels, check_size};
 use crate::base::weight::Weight;
 use crate::fh::threshold::{Criterion, Rule};
-use crate::fh::tiling::{segment_block, tile_pixels};
+use crate::fh::tiling::{Job, tile_pixels};
 use crate::graph::grid::{Free, Grid, steps};
 use crate::primitives::features::Features;
 use crate::primitives::range::Extremes;
@@ -26,7 +26,7 @@ pub fn felzenszwalb(image: &Image, scale: f64, sigma: f64, min_size: usize) -> R
         // The comparison is strict, so a limit of 0 refuses even equal pixels.
         grid.free = Free::None;
     }
-    run::<f64>(&grid, Criterion::new(k, Rule::ScikitImage, min_size))
+    run::<f64>(grid, Criterion::new(k, Rule::ScikitImage, min_size))
 }
 
 /// OpenCV's `GraphSegmentation`, whose defaults are a sigma of 0.5, a `k` of 300 and a minimum
@@ -37,7 +37,7 @@ pub fn graph_segmentation(image: &Image, sigma: f64, k: f32, min_size: usize) ->
     let mut grid = grid(image, Scale::NONE, 1)?;
     grid.features.kernels = vec![Kernel::opencv(2, sigma), Kernel::opencv(1, sigma)];
     grid.is_fused = true;
-    run::<f32>(&grid, Criterion::new(k.into(), Rule::OpenCv, min_size))
+    run::<f32>(grid, Criterion::new(k.into(), Rule::OpenCv, min_size))
 }
 
 /// What scikit-image's `img_as_float64` does.
@@ -69,11 +69,12 @@ fn grid<'a>(image: &Image<'a>, scale: Scale, connectivity: usize) -> Result<Grid
     Ok(Grid::new(Features::plain(image, scale), image.shape.block(), steps(connectivity, [1.0; 3])))
 }
 
-fn run<W: Weight>(grid: &Grid, criterion: Criterion) -> Result<Vec<i32>> {
+fn run<W: Weight>(grid: Grid, criterion: Criterion) -> Result<Vec<i32>> {
     let mut labels = Labels::zeroed(grid.features.image.shape)?.into_vec();
     if !labels.is_empty() {
-        let tile = tile_pixels(grid.whole, 1);
-        segment_block::<W>(grid, grid.whole, &[criterion], tile, vec![&mut labels])?;
+        let whole = grid.whole;
+        Job::new(grid, whole, vec![criterion], tile_pixels(whole, 1))
+            .label::<W>(vec![&mut labels])?;
         labels.iter_mut().for_each(|label| *label -= 1);
     }
     Ok(labels)

@@ -6,10 +6,9 @@ use crate::base::labels::{Labels, check_size};
 use crate::base::memory::Buffer;
 use crate::base::parallel;
 use crate::base::shape::Block;
-use crate::fh::numbering::Numbering;
-use crate::fh::piece::Piece;
+
 use crate::fh::threshold::{Criterion, Rule, Threshold};
-use crate::fh::tiling::{segment_block, tile_pixels};
+use crate::fh::tiling::{Job, tile_pixels};
 use crate::graph::grid::{Free, Grid, steps};
 use crate::primitives::color::Space;
 use crate::primitives::features::Features;
@@ -95,17 +94,18 @@ pub fn segment_into(
         return Ok(());
     }
     if plan.planes() == 0 {
-        return plan.run(Stage::Only, whole, labels).map(drop);
+        return plan.job(Stage::Only, whole).label::<f32>(labels);
     }
     let planes = parallel::map(0..plan.planes(), |channel| {
         let mut layers = Buffer::<i32>::stale(ks.len() * whole.pixels())?;
-        plan.run(Stage::Plane(channel), whole, layers.chunks_mut(whole.pixels()).collect())?;
+        let job = plan.job(Stage::Plane(channel), whole);
+        job.label::<f32>(layers.chunks_mut(whole.pixels()).collect())?;
         Ok(layers)
     })?;
     parallel::for_each(labels.into_iter().enumerate(), |(layer, labels)| {
         let span = layer * whole.pixels()..(layer + 1) * whole.pixels();
         let planes: Vec<&[i32]> = planes.iter().map(|plane| &plane[span.clone()]).collect();
-        plan.run(Stage::Intersection(&planes), whole, vec![labels]).map(drop)
+        plan.job(Stage::Intersection(&planes), whole).label::<f32>(vec![labels])
     })
 }
 
@@ -189,13 +189,7 @@ impl<'a> Plan<'a> {
         halo
     }
 
-    /// Segments a block as far as it can be, under each of the stage's criteria.
-    pub fn run(
-        &self,
-        stage: Stage,
-        block: Block,
-        labels: Vec<&mut [i32]>,
-    ) -> Result<Vec<(Piece<f32>, Numbering)>> {
+    pub fn job<'s>(&'s self, stage: Stage<'s>, block: Block) -> Job<'s> {
         let grid = self.grid.clone();
         let (grid, sharers) = match stage {
             Stage::Only => (grid, 1),
@@ -210,7 +204,7 @@ impl<'a> Plan<'a> {
             }
         };
         let tile = self.options.tile_pixels.unwrap_or_else(|| tile_pixels(block, sharers));
-        segment_block(&grid, block, &stage.criteria(self.ks, self.options), tile, labels)
+        Job::new(grid, block, stage.criteria(self.ks, self.options), tile)
     }
 }
 

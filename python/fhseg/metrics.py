@@ -54,8 +54,7 @@ def scores(labels: ArrayLike, truths: Truths, *, threads: int | None = None) -> 
     0.5
     """
     array = as_labels(labels)
-    is_list = isinstance(truths, list | tuple) and all(np.ndim(t) == array.ndim for t in truths[:1])
-    if is_list and isinstance(truths, list | tuple):
+    if isinstance(truths, list | tuple) and all(np.ndim(t) == array.ndim for t in truths[:1]):
         each = [as_labels(truth, "truths") for truth in truths]
     else:
         stack = as_labels(np.asanyarray(truths), "truths")

@@ -1,6 +1,7 @@
 """Writes results so that they appear whole or not at all."""
 
 import csv
+import math
 import os
 import shutil
 import uuid
@@ -124,11 +125,10 @@ def _write_npy(path: Path, array: Any) -> None:
 
 def _bands(array: Any) -> Iterator[NDArray[Any]]:
     """Slices along the first axis, which follow a stored array's chunks."""
-    step = (
-        -(-array.chunks[0] // _TILE) * _TILE
-        if hasattr(array, "chunks") and array.ndim == 2
-        else getattr(array, "chunks", (_TILE,))[0]
-    )
+    step = getattr(array, "chunks", (_TILE,))[0]
+    if array.ndim == 2:
+        # Whole rows of tiles.
+        step = math.ceil(step / _TILE) * _TILE
     return (array[start : start + step] for start in range(0, array.shape[0], step))
 
 

@@ -1,6 +1,7 @@
 """Decides where each input's results go, before anything is written."""
 
 import argparse
+import json
 import os
 from collections import Counter
 from dataclasses import dataclass
@@ -132,8 +133,6 @@ def _check_overwrites(jobs: list[Job], mask: Path | None) -> None:
 def _is_array(path: Path) -> bool:
     """Whether a folder is one zarr array, rather than a group that may hold much else."""
     metadata = path / "zarr.json"
-    return (path / ".zarray").is_file() or (
-        metadata.is_file()
-        and '"chunk_grid"' in metadata.read_text()
-        and '"group"' not in metadata.read_text()
-    )
+    if metadata.is_file():
+        return bool(json.loads(metadata.read_text()).get("node_type") == "array")
+    return (path / ".zarray").is_file()

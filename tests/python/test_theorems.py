@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import find, given
+from hypothesis import find, given, settings
 from hypothesis import strategies as st
 
 import fhseg
@@ -32,6 +32,7 @@ def test_a_graph_is_not_too_fine(graph, k, threshold):
     assert not fh.is_too_fine(parts, *graph[1:], lambda part: threshold[1](k, len(part)))
 
 
+@settings(max_examples=5 * settings.default.max_examples)
 @given(graphs(most_nodes=7), ks, thresholds)
 def test_a_graph_is_not_too_coarse(graph, k, threshold):
     parts = fh.parts_of(segment_graph(graph, k, threshold[0]))

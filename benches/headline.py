@@ -76,7 +76,7 @@ def memory() -> Iterator[list[object]]:
         "`segment`, planes": "fhseg.segment(pixels, threads=2)",
         "`compat.felzenszwalb`, defaults": "fhseg.compat.felzenszwalb(pixels, threads=2)",
     }.items():
-        yield [name, f"{extra_memory('pixels = largest_photo()', call) / pixels:.0f}"]
+        yield [name, f"{extra_memory('pixels = largest_photo()', call) / pixels:.1f}"]
 
 
 def serial_share() -> Iterator[list[object]]:

@@ -33,7 +33,7 @@ pub fn collect<T>(items: impl ExactSizeIterator<Item = T>) -> Result<Vec<T>> {
 /// segmenting them.
 static SPARE: Mutex<Vec<MmapMut>> = Mutex::new(Vec::new());
 static RECYCLERS: AtomicUsize = AtomicUsize::new(0);
-const MOST_SPARE_BYTES: usize = 96 << 20;
+const MOST_SPARE_BYTES: usize = 72 << 20;
 const MOST_SPARE_BUFFERS: usize = 256;
 /// The allocator recycles smaller buffers well enough.
 const SMALLEST_MAPPED_BYTES: usize = 32 << 10;
@@ -47,8 +47,7 @@ fn lock_spare() -> Option<MutexGuard<'static, Vec<MmapMut>>> {
 /// The smallest spare buffer that holds `bytes` without wasting most of itself.
 fn take_spare(bytes: usize) -> Option<MmapMut> {
     let mut spare = lock_spare()?;
-    let fitting =
-        spare.iter().enumerate().filter(|(_, pages)| (1..3).contains(&(pages.len() / bytes)));
+    let fitting = spare.iter().enumerate().filter(|(_, pages)| pages.len() / bytes == 1);
     let (best, _) = fitting.rev().min_by_key(|(_, pages)| pages.len())?;
     Some(spare.remove(best))
 }

@@ -149,7 +149,7 @@ impl<W: Weight, N: Size> Forest<W, N> {
 
     /// Whether the loops should [`Trees::look_ahead`].
     pub fn outgrows_cache(&self) -> bool {
-        self.vertices() > 600_000
+        self.vertices() > 300_000
     }
 }
 

@@ -23,7 +23,7 @@ const FEWEST_TILE_PIXELS: usize = 12_000;
 const MOST_CHILDREN: usize = 48;
 
 /// The most pixels per tile that suits a block, when `sharers` such blocks are segmented at once.
-pub fn tile_pixels(block: Block, sharers: usize) -> usize {
+fn tile_pixels(block: Block, sharers: usize) -> usize {
     let most = if block.dims().contains(&1) { PICTURE_TILE_PIXELS } else { VOLUME_TILE_PIXELS };
     let fewest = block.pixels().div_ceil(most).max(1);
     let is_even = |tiles: &usize| (tiles * sharers).is_multiple_of(parallel::threads());
@@ -37,18 +37,23 @@ pub struct Job<'a> {
     block: Block,
     criteria: Vec<Criterion<'a>>,
     tiles: usize,
+    /// This job's share of the threads.
+    threads: usize,
 }
 
 impl<'a> Job<'a> {
+    /// `sharers` such jobs run at once, this one included. `tile` overrides the pixels per tile.
     pub fn new(
         grid: Grid<'a>,
         block: Block,
         criteria: Vec<Criterion<'a>>,
-        tile_pixels: usize,
+        sharers: usize,
+        tile: Option<usize>,
     ) -> Self {
+        let tile_pixels = tile.unwrap_or_else(|| tile_pixels(block, sharers));
         let needs_one_tile = criteria.iter().any(Criterion::needs_perimeter);
         let tiles = if needs_one_tile { 1 } else { block.pixels().div_ceil(tile_pixels.max(1)) };
-        Self { grid, block, criteria, tiles }
+        Self { grid, block, criteria, tiles, threads: parallel::threads().div_ceil(sharers) }
     }
 
     /// Writes the labels for each criterion, of a block that is the whole picture.
@@ -71,7 +76,7 @@ impl<'a> Job<'a> {
         let (grid, block) = (&self.grid, self.block);
         let layers = numbers.into_iter().map(|numbers| numbers.chunks_mut(block.width()).collect());
         let canvas = Canvas { block, layers: layers.collect() };
-        parallel::map(contract::<W>(grid, canvas, self.tiles, &self.criteria)?, |(piece, trace)| {
+        parallel::map(self.contract_tree::<W>(canvas, self.tiles)?, |(piece, trace)| {
             let mut lists = Vec::new();
             trace.list_finished(&mut lists);
             let numbering = Numbering::new(block, grid.whole, &lists)?;
@@ -105,35 +110,71 @@ fn traced<W>(
     (piece, Trace { ledger, numbers, below })
 }
 
-fn contract<'a, W: Weight>(
-    grid: &Grid,
-    mut canvas: Canvas<'a>,
-    tiles: usize,
-    criteria: &[Criterion],
-) -> Result<Vec<(Piece<W>, Trace<'a>)>> {
-    let block = canvas.block;
-    if tiles == 1 || block.pixels() == 1 {
-        let results =
-            Tile::new(grid, block, criteria)?.contract(criteria, grid.whole, &mut canvas.layers)?;
-        return Ok(results
+/// A block's piece and trace, for each criterion.
+type Layers<'a, W> = Vec<(Piece<W>, Trace<'a>)>;
+
+impl Job<'_> {
+    fn contract_tree<'a, W: Weight>(
+        &self,
+        mut canvas: Canvas<'a>,
+        tiles: usize,
+    ) -> Result<Layers<'a, W>> {
+        let block = canvas.block;
+        if tiles > 1 && block.pixels() > 1 {
+            return self.combine_parts(block, self.contract_parts(canvas, tiles)?);
+        }
+        let tile = Tile::new(&self.grid, block, &self.criteria)?;
+        let results = tile.contract(&self.criteria, self.grid.whole, &mut canvas.layers)?;
+        Ok(results
             .into_iter()
             .zip(canvas.layers)
             .map(|(r, rows)| traced(r, Below::Rows(rows)))
-            .collect());
+            .collect())
     }
-    let groups = tiles.div_ceil(MOST_CHILDREN).next_multiple_of(parallel::threads().min(4));
-    let parts = if tiles <= MOST_CHILDREN { tiles } else { groups.min(MOST_CHILDREN) };
-    let mut blocks = Vec::new();
-    canvas.divide(tiles, parts, &mut blocks);
-    let mut layers: Vec<Vec<_>> = criteria.iter().map(|_| Vec::new()).collect();
-    for child in parallel::map(blocks, |(canvas, tiles)| contract(grid, canvas, tiles, criteria))? {
-        layers.iter_mut().zip(child).for_each(|(layer, result)| layer.push(result));
+
+    /// Cuts a block into tiles, or into groups of them if they are many, and contracts each.
+    fn contract_parts<'a, W: Weight>(
+        &self,
+        canvas: Canvas<'a>,
+        tiles: usize,
+    ) -> Result<Vec<Layers<'a, W>>> {
+        let mut parts = Vec::new();
+        if tiles <= MOST_CHILDREN {
+            canvas.divide(tiles, tiles, &mut parts);
+            return parallel::map(parts, |(canvas, tiles)| self.contract_tree(canvas, tiles));
+        }
+        let groups = tiles.div_ceil(MOST_CHILDREN).next_multiple_of(parallel::threads().min(4));
+        canvas.divide(tiles, groups.min(MOST_CHILDREN), &mut parts);
+        // Combining a group takes one thread, so a group for each is made ready at the same time.
+        let (mut parts, mut contracted) = (parts.into_iter(), Vec::new());
+        while parts.len() > 0 {
+            let ready = parallel::map(parts.by_ref().take(self.threads), |(canvas, tiles)| {
+                Ok((canvas.block, self.contract_parts(canvas, tiles)?))
+            })?;
+            contracted
+                .extend(parallel::map(ready, |(block, parts)| self.combine_parts(block, parts))?);
+        }
+        Ok(contracted)
     }
-    parallel::map(layers.into_iter().zip(criteria), |(children, criterion)| {
-        let (pieces, traces): (Vec<_>, _) = children.into_iter().unzip();
-        let pieces: Vec<&Piece<W>> = pieces.iter().collect();
-        Ok(traced(combine(&pieces, block, grid.whole, criterion)?, Below::Children(traces)))
-    })
+
+    fn combine_parts<'a, W: Weight>(
+        &self,
+        block: Block,
+        parts: Vec<Layers<'a, W>>,
+    ) -> Result<Layers<'a, W>> {
+        let mut layers: Vec<Vec<_>> = self.criteria.iter().map(|_| Vec::new()).collect();
+        for part in parts {
+            layers.iter_mut().zip(part).for_each(|(layer, result)| layer.push(result));
+        }
+        parallel::map(layers.into_iter().zip(&self.criteria), |(children, criterion)| {
+            let (pieces, traces): (Vec<_>, _) = children.into_iter().unzip();
+            let pieces: Vec<&Piece<W>> = pieces.iter().collect();
+            Ok(traced(
+                combine(&pieces, block, self.grid.whole, criterion)?,
+                Below::Children(traces),
+            ))
+        })
+    }
 }
 
 impl Trace<'_> {

@@ -8,7 +8,7 @@ use crate::base::image::{Image, Samples, Scale};
 use crate::base::labels::{Labels, check_size};
 use crate::base::weight::Weight;
 use crate::fh::threshold::{Criterion, Rule};
-use crate::fh::tiling::{Job, tile_pixels};
+use crate::fh::tiling::Job;
 use crate::graph::grid::{Free, Grid, steps};
 use crate::primitives::features::Features;
 use crate::primitives::range::Extremes;
@@ -73,8 +73,7 @@ fn run<W: Weight>(grid: Grid, criterion: Criterion) -> Result<Vec<i32>> {
     let mut labels = Labels::zeroed(grid.features.image.shape)?.into_vec();
     if !labels.is_empty() {
         let whole = grid.whole;
-        Job::new(grid, whole, vec![criterion], tile_pixels(whole, 1))
-            .label::<W>(vec![&mut labels])?;
+        Job::new(grid, whole, vec![criterion], 1, None).label::<W>(vec![&mut labels])?;
         labels.iter_mut().for_each(|label| *label -= 1);
     }
     Ok(labels)

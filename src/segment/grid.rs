@@ -8,7 +8,7 @@ use crate::base::parallel;
 use crate::base::shape::Block;
 
 use crate::fh::threshold::{Criterion, Rule, Threshold};
-use crate::fh::tiling::{Job, tile_pixels};
+use crate::fh::tiling::Job;
 use crate::graph::grid::{Free, Grid, steps};
 use crate::primitives::color::Space;
 use crate::primitives::features::Features;
@@ -203,8 +203,13 @@ impl<'a> Plan<'a> {
                 (Grid { free: Free::Agreeing(planes), ..grid }, self.ks.len())
             }
         };
-        let tile = self.options.tile_pixels.unwrap_or_else(|| tile_pixels(block, sharers));
-        Job::new(grid, block, stage.criteria(self.ks, self.options), tile)
+        Job::new(
+            grid,
+            block,
+            stage.criteria(self.ks, self.options),
+            sharers,
+            self.options.tile_pixels,
+        )
     }
 }
 

@@ -16,8 +16,9 @@ Floats: TypeAlias = NDArray[np.float64]
 Integers: TypeAlias = NDArray[np.integer[Any]]
 Sparse: TypeAlias = Any
 
-# Up to this many nodes a dense solver is the faster one. Its time is cubic.
-_MOST_DENSE = 400
+# Beyond this many nodes a dense solver wakes BLAS's threads, which then spin on the cores that the
+# next picture needs. Its time is also cubic.
+_MOST_DENSE = 50
 
 
 def neighbours(regions: _core.Regions) -> tuple[Integers, Floats]:

@@ -21,6 +21,8 @@ const VOLUME_TILE_PIXELS: usize = 400_000;
 const FEWEST_TILE_PIXELS: usize = 12_000;
 /// Each level of the tree handles the undecided part once more, so the tree is kept flat.
 const MOST_CHILDREN: usize = 48;
+/// Where there must be groups, smaller ones keep fewer pieces in memory at a time.
+const GROUP_TILES: usize = 24;
 
 /// The most pixels per tile that suits a block, when `sharers` such blocks are segmented at once.
 fn tile_pixels(block: Block, sharers: usize) -> usize {
@@ -143,7 +145,7 @@ impl Job<'_> {
             canvas.divide(tiles, tiles, &mut parts);
             return parallel::map(parts, |(canvas, tiles)| self.contract_tree(canvas, tiles));
         }
-        let groups = tiles.div_ceil(MOST_CHILDREN).next_multiple_of(parallel::threads().min(4));
+        let groups = tiles.div_ceil(GROUP_TILES).next_multiple_of(parallel::threads().min(4));
         canvas.divide(tiles, groups.min(MOST_CHILDREN), &mut parts);
         // Combining a group takes one thread, so a group for each is made ready at the same time.
         let (mut parts, mut contracted) = (parts.into_iter(), Vec::new());

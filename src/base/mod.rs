@@ -8,3 +8,4 @@ pub mod parallel;
 pub mod shape;
 pub mod simd;
 pub mod weight;
+pub mod wide;

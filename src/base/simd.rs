@@ -4,6 +4,7 @@
 //! arithmetic, or fuses it only where that is quick, so all give the same bits.
 
 use super::parallel::Context;
+use super::wide::WORD;
 use fearless_simd::{Level, SimdFloatElement, mask32x16, prelude::*, u32x16};
 
 /// The most values in a vector. Buffers have this much slack, so that loops need no tail.
@@ -48,16 +49,23 @@ pub fn store<S: Simd, V: SimdBase<S>>(vector: V, values: &mut [V::Element], star
     vector.store_slice(&mut values[start..start + V::LEN]);
 }
 
-/// Writes `first + i` for each set bit `i` to the front of `positions`, which has room for all
-/// bits, and counts them.
-pub fn positions(bits: &[u16], first: u32, positions: &mut [u32]) -> usize {
+/// Writes `first + i` for each set bit `i` to the front of `positions`, and counts them.
+/// `positions` has room for all bits, or for the set ones and a [`WORD`] more.
+pub fn positions(words: &[u64], first: u32, positions: &mut [u32]) -> usize {
     vectorized!(simd => {
         let mut indices = u32x16::from_fn(simd, |lane| first + lane as u32);
         let mut count = 0;
-        for &bits in bits {
-            store(indices.compress(mask32x16::from_bitmask(simd, bits.into())), positions, count);
-            count += bits.count_ones() as usize;
-            indices += 16;
+        for &word in words {
+            let (slots, mut filled) = (&mut positions[count..][..WORD], 0);
+            for lane in (0..WORD).step_by(LANES) {
+                let bits = (word >> lane) as u16;
+                // On Zen, the form that zeroes the other lanes waits for its previous result.
+                let chosen = indices.compress_merge(mask32x16::from_bitmask(simd, bits.into()), indices);
+                store(chosen, slots, filled);
+                filled += bits.count_ones() as usize;
+                indices += LANES as u32;
+            }
+            count += filled;
         }
         count
     })

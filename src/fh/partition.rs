@@ -8,9 +8,10 @@ use crate::base::error::Result;
 use crate::base::memory::{self, Buffer};
 use crate::base::simd::{self, LANES, load, vectorized};
 use crate::base::weight::Weight;
+use crate::base::wide::WORD;
 use crate::graph::Graph;
 use bytemuck::{Pod, Zeroable};
-use fearless_simd::{prelude::*, u8x16, u32x16};
+use fearless_simd::{prelude::*, u8x64, u32x16};
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, packed)]
@@ -67,7 +68,7 @@ impl Place {
 }
 
 pub struct Partition<W> {
-    /// Followed by [`LANES`] values of slack.
+    /// Followed by a [`WORD`] of slack.
     places: Buffer<u32>,
     /// In no particular order, after region 0, which holds the masked vertices.
     pub regions: Buffer<Region<W>>,
@@ -85,7 +86,7 @@ impl<W: Weight> Partition<W> {
     ) -> Result<Self> {
         let (mut forest, refused) = merging.finish(graph, criterion)?;
         let (vertices, merges) = (forest.vertices(), forest.joins().len());
-        let mut flags = Buffer::filled(vertices.next_multiple_of(LANES), JOINED)?;
+        let mut flags = Buffer::filled(vertices.next_multiple_of(WORD), JOINED)?;
         let flags = &mut *flags;
         flags
             .iter_mut()
@@ -96,7 +97,7 @@ impl<W: Weight> Partition<W> {
         let roots = roots(flags, vertices - forest.joins().len())?;
 
         let (mut places, mut regions) =
-            (Buffer::stale(vertices + LANES)?, Buffer::stale(roots.len() + 1)?);
+            (Buffer::stale(vertices + WORD)?, Buffer::stale(roots.len() + 1)?);
         let (place_of, region_at, components) = (&mut *places, &mut *regions, forest.components());
         region_at[0] = Region::zeroed();
         let mut count = 1;
@@ -136,29 +137,33 @@ impl<W: Weight> Partition<W> {
     }
 
     pub fn places(&self) -> &[Place] {
-        bytemuck::cast_slice(&self.places[..self.places.len() - LANES])
+        bytemuck::cast_slice(&self.places[..self.places.len() - WORD])
     }
 
     /// [`Place::is_undecided`] for a bit's worth of edges at once: clears the others' bits. Bit `i`
     /// stands for an edge from vertex `first + i` to the one `offset` further on.
-    pub fn keep_undecided(&self, first: usize, offset: usize, edges: &mut [u16]) {
+    pub fn keep_undecided(&self, first: usize, offset: usize, edges: &mut [u64]) {
         let places = &*self.places;
         vectorized!(simd => for (word, bits) in edges.iter_mut().enumerate() {
-            let a: u32x16<_> = load(simd, places, first + word * LANES);
-            let b: u32x16<_> = load(simd, places, first + word * LANES + offset);
-            let flags = (a & b & Place::OPEN) | ((a | b) & Place::UNSURE);
-            *bits &= (((a ^ b) >> 2).simd_gt(0) & flags.simd_gt(0)).to_bitmask() as u16;
+            let (from, to) = (&places[first + word * WORD..][..WORD], &places[first + word * WORD + offset..][..WORD]);
+            let mut undecided = 0;
+            for lane in (0..WORD).step_by(LANES) {
+                let (a, b): (u32x16<_>, u32x16<_>) = (load(simd, from, lane), load(simd, to, lane));
+                let flags = (a & b & Place::OPEN) | ((a | b) & Place::UNSURE);
+                undecided |= (((a ^ b) >> 2).simd_gt(0) & flags.simd_gt(0)).to_bitmask() << lane;
+            }
+            *bits &= undecided;
         });
     }
 }
 
 /// The `count` vertices that have lost no join.
 fn roots(flags: &[u8], count: usize) -> Result<Buffer<u32>> {
-    let mut bits = Buffer::stale(flags.len() / LANES)?;
+    let mut bits = Buffer::stale(flags.len() / WORD)?;
     vectorized!(simd => for (word, bits) in bits.iter_mut().enumerate() {
-        *bits = load::<_, u8x16<_>>(simd, flags, word * LANES).simd_lt(JOINED).to_bitmask() as u16;
+        *bits = load::<_, u8x64<_>>(simd, flags, word * WORD).simd_lt(JOINED).to_bitmask();
     });
-    let mut roots = Buffer::stale(count + LANES)?;
+    let mut roots = Buffer::stale(count + WORD)?;
     simd::positions(&bits, 0, &mut roots);
     roots.truncate(count);
     Ok(roots)

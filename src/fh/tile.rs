@@ -12,8 +12,9 @@ use crate::base::error::Result;
 use crate::base::memory::Buffer;
 use crate::base::parallel;
 use crate::base::shape::Block;
-use crate::base::simd::{self, LANES};
+use crate::base::simd;
 use crate::base::weight::Weight;
+use crate::base::wide::WORD;
 
 use crate::graph::grid::Grid;
 use crate::graph::tile::TileGraph;
@@ -145,12 +146,12 @@ fn undecided_edges<W: Weight>(
     // A pair of regions comes up again a row or a slice later.
     let reach = tile.directions.iter().map(|direction| direction.offset).fold(SCAN, usize::max);
     let mut links = LinkSet::new(tile.kept_count(), reach * tile.directions.len() / 2)?;
-    let (mut undecided, mut pixels) = ([0; SCAN / LANES], [0; SCAN]);
+    let (mut undecided, mut pixels) = ([0; SCAN / WORD], [0; SCAN]);
     for part in parallel::ranges(places.len(), SCAN) {
         for (index, direction) in tile.directions.iter().enumerate() {
             let len = part.end.min(places.len() - direction.offset).saturating_sub(part.start);
-            let undecided = &mut undecided[..len.div_ceil(LANES)];
-            undecided.copy_from_slice(&tile.kept(index)[part.start / LANES..][..undecided.len()]);
+            let undecided = &mut undecided[..len.div_ceil(WORD)];
+            undecided.copy_from_slice(&tile.kept(index)[part.start / WORD..][..undecided.len()]);
             partition.keep_undecided(part.start, direction.offset, undecided);
             let count = simd::positions(undecided, part.start as u32, &mut pixels);
             let weights: &[W::Raw] = bytemuck::cast_slice(tile.weights(index));

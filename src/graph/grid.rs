@@ -5,8 +5,9 @@ use crate::base::error::Result;
 use crate::base::memory::Buffer;
 use crate::base::parallel::{self, STRIDE};
 use crate::base::shape::Block;
-use crate::base::simd::{LANES, Mask, Vector, floats, load, store, vectorized};
+use crate::base::simd::{LANES, load, vectorized};
 use crate::base::weight::Weight;
+use crate::base::wide::{Choice, WORD, Wide};
 use crate::primitives::features::Features;
 use fearless_simd::{i32x16, prelude::*};
 use std::ops::Range;
@@ -102,7 +103,7 @@ impl<'a> Grid<'a> {
     fn free_agreeing<W: Weight>(&self, tile: &mut TileGraph<W>, layers: &[&[i32]]) -> Result<()> {
         let block = tile.block;
         let crop = |labels: &&[i32]| {
-            let mut cropped = Buffer::stale(block.pixels() + LANES)?;
+            let mut cropped = Buffer::stale(block.pixels() + WORD)?;
             let rows = cropped.chunks_mut(block.width()).zip(self.features.window.spans(block));
             rows.for_each(|(row, span)| row.copy_from_slice(&labels[span]));
             Ok(cropped)
@@ -126,40 +127,47 @@ fn add_distances<S: Simd, W: Weight>(
     stretch: Option<W>,
     sums: &mut [W],
 ) {
-    let zero = Vector::<W, S>::splat(simd, W::zero());
-    for start in (0..sums.len()).step_by(Vector::<W, S>::LEN) {
-        let mut sum = if is_first { zero } else { load(simd, sums, start) };
+    let zero = Wide::splat(simd, W::zero());
+    for start in (0..sums.len()).step_by(Wide::<W, S>::LEN) {
+        let mut sum = if is_first { zero } else { Wide::load(simd, sums, start) };
         for plane in planes {
-            let difference = floats(simd, plane, from + start) - floats(simd, plane, to + start);
+            let difference =
+                Wide::load(simd, plane, from + start) - Wide::load(simd, plane, to + start);
             sum = if is_fused {
-                difference.mul_add_precise(difference, sum)
+                difference.mul_add(difference, sum)
             } else {
                 sum + difference * difference
             };
         }
         if let Some(stretch) = stretch {
             // Infinity is taken: it marks an absent edge.
-            sum = (sum.sqrt() * stretch).min_precise(zero + W::max_value());
+            sum = (sum.sqrt() * Wide::splat(simd, stretch))
+                .min_precise(Wide::splat(simd, W::max_value()));
         }
-        store(sum, sums, start);
+        sum.store(sums, start);
     }
 }
 
 /// Makes an edge weigh 0 if, and only if, its ends agree in all layers.
 #[inline(always)]
 fn free_agreeing<S: Simd, W: Weight>(simd: S, layers: &[&[i32]], offset: usize, weights: &mut [W]) {
-    let zero = Vector::<W, S>::splat(simd, W::zero());
-    for start in (0..weights.len()).step_by(LANES) {
-        let mut differences = i32x16::splat(simd, 0);
+    let (zero, least) = (Wide::splat(simd, W::zero()), Wide::splat(simd, W::min_positive_value()));
+    for start in (0..weights.len()).step_by(WORD) {
+        let mut agreeing = u64::MAX;
         for labels in layers {
-            differences |= load::<_, i32x16<S>>(simd, labels, start)
-                ^ load::<_, i32x16<S>>(simd, labels, start + offset);
+            let (from, to) = (&labels[start..][..WORD], &labels[start + offset..][..WORD]);
+            let mut equal = 0;
+            for lane in (0..WORD).step_by(LANES) {
+                let (a, b): (i32x16<S>, i32x16<S>) = (load(simd, from, lane), load(simd, to, lane));
+                equal |= a.simd_eq(b).to_bitmask() << lane;
+            }
+            agreeing &= equal;
         }
-        let agreeing = differences.simd_eq(0).to_bitmask();
-        for lane in (0..LANES).step_by(Vector::<W, S>::LEN) {
-            let positive = floats(simd, weights, start + lane).max(zero + W::min_positive_value());
-            let agree = Mask::<W, S>::from_bitmask(simd, agreeing >> lane);
-            store(agree.select(zero, positive), weights, start + lane);
+        for lane in (0..WORD).step_by(Wide::<W, S>::LEN) {
+            let positive = Wide::load(simd, weights, start + lane).max(least);
+            Choice::from_bits(simd, agreeing >> lane)
+                .select(zero, positive)
+                .store(weights, start + lane);
         }
     }
 }

@@ -18,11 +18,15 @@
 use super::tile::{TileGraph, offset};
 use crate::base::error::Result;
 use crate::base::memory::Buffer;
-use crate::base::parallel::{self, STRIDE};
-use crate::base::simd::{LANES, Vector, floats, store, vectorized};
+use crate::base::parallel;
+use crate::base::simd::vectorized;
 use crate::base::weight::Weight;
-use fearless_simd::prelude::*;
+use crate::base::wide::{WORD, Wide};
+use fearless_simd::Simd;
 use std::ops::RangeInclusive;
+
+/// Pixels whose edges are judged in all directions at once, while their weights are in the cache.
+const STRIP: usize = 1024;
 
 /// Where to read a triangle's values. Adding pixel a's index gives the place of each.
 struct Triangle {
@@ -43,24 +47,26 @@ impl<W: Weight> TileGraph<W> {
     /// Decides which edges are kept, for any threshold that gives a lone pixel one of `limits`.
     pub fn prune(&mut self, limits: RangeInclusive<W>, seam_pixels: &[u32]) -> Result<()> {
         let lightest = self.lightest_edges(seam_pixels)?;
-        let words = self.padded_len() / LANES;
-        for direction in 0..self.directions.len() {
-            let edges = Edges {
-                weights: &self.weights,
-                lightest: &lightest,
-                triangles: self.triangles(direction),
-                ac: self.plane_start(direction),
-                ends: [self.margin, self.margin + self.directions[direction].offset],
-                squares: self.squares(direction),
-                is_first: direction == 0,
-                limits: limits.clone(),
-            };
-            for part in parallel::ranges(words, STRIDE / LANES) {
-                parallel::check()?;
-                let span = direction * words + part.start..direction * words + part.end;
+        let words = self.padded_len() / WORD;
+        let weights = &*self.weights;
+        let directions = (0..self.directions.len()).map(|direction| Edges {
+            weights,
+            lightest: &lightest,
+            triangles: self.triangles(direction),
+            ac: self.plane_start(direction),
+            ends: [self.margin, self.margin + self.directions[direction].offset],
+            squares: self.squares(direction),
+            is_first: direction == 0,
+            limits: limits.clone(),
+        });
+        let directions: Vec<_> = directions.collect();
+        for strip in parallel::ranges(words, STRIP / WORD) {
+            parallel::check()?;
+            for (direction, edges) in directions.iter().enumerate() {
+                let span = direction * words + strip.start..direction * words + strip.end;
                 let sets = [&mut self.kept, &mut self.needed, &mut self.sure]
                     .map(|set| &mut set[span.clone()]);
-                vectorized!(simd => edges.choose(simd, part.start * LANES, sets));
+                vectorized!(simd => edges.choose(simd, strip.start * WORD, sets));
             }
         }
         Ok(())
@@ -126,12 +132,12 @@ impl<W: Weight> TileGraph<W> {
 /// The elementwise minimum of the stretches of `weights` at `starts`.
 #[inline(always)]
 fn least_of<S: Simd, W: Weight>(simd: S, weights: &[W], starts: &[usize], least: &mut [W]) {
-    for pixel in (0..least.len()).step_by(Vector::<W, S>::LEN) {
-        let mut lightest = Vector::<W, S>::splat(simd, W::infinity());
+    for pixel in (0..least.len()).step_by(Wide::<W, S>::LEN) {
+        let mut lightest = Wide::splat(simd, W::infinity());
         for start in starts {
-            lightest = lightest.min(floats(simd, weights, start + pixel));
+            lightest = lightest.min(Wide::load(simd, weights, start + pixel));
         }
-        store(lightest, least, pixel);
+        lightest.store(least, pixel);
     }
 }
 
@@ -150,62 +156,69 @@ struct Edges<'a, W> {
 impl<W: Weight> Edges<'_, W> {
     /// Sets a bit for each edge that is kept, needed or sure, from pixel `first` on.
     #[inline(always)]
-    fn choose<S: Simd>(&self, simd: S, first: usize, [kept, needed, sure]: [&mut [u16]; 3]) {
-        let Self { weights, lightest, ends: [a, c], .. } = *self;
+    fn choose<S: Simd>(&self, simd: S, first: usize, [kept, needed, sure]: [&mut [u64]; 3]) {
         for (word, ((kept, needed), sure)) in kept.iter_mut().zip(needed).zip(sure).enumerate() {
-            let mut bits = [0; 3];
-            for lane in (0..LANES).step_by(Vector::<W, S>::LEN) {
-                let pixel = first + word * LANES + lane;
-                let ac = floats(simd, weights, self.ac + pixel);
-                let mut counts = ac.simd_lt(W::infinity());
-                if let Some(sides) = self.squares.first()
-                    && !self.is_first
-                {
-                    counts &= self.heaviest(simd, sides, pixel).max(ac).simd_gt(W::zero());
-                }
-                let [earlier, earlier_safe] = self.detours(simd, &self.triangles.earlier, pixel);
-                let [mut other, other_safe] = self.detours(simd, &self.triangles.others, pixel);
-                // Where there are triangles, squares would add little.
-                if self.triangles.others.is_empty() && self.triangles.earlier.is_empty() {
-                    for sides in &self.squares {
-                        other = other.min(self.heaviest(simd, sides, pixel));
-                    }
-                }
-                let is_needed = counts & ac.simd_lt(earlier) & ac.simd_le(other);
-                let (at_a, at_c) =
-                    (floats(simd, lightest, a + pixel), floats(simd, lightest, c + pixel));
-                let may_merge = at_a.max(at_c).simd_le(*self.limits.end());
-                let is_sure = is_needed & ac.simd_le(at_a.min(at_c).min(*self.limits.start()));
-                let is_unsafe = counts & ac.simd_lt(earlier_safe) & ac.simd_le(other_safe);
-                bits[0] |= (is_needed | (may_merge & is_unsafe)).to_bitmask() << lane;
-                bits[1] |= is_needed.to_bitmask() << lane;
-                bits[2] |= is_sure.to_bitmask() << lane;
+            (*kept, *needed, *sure) = (0, 0, 0);
+            for lane in (0..WORD).step_by(Wide::<W, S>::LEN) {
+                let [is_kept, is_needed, is_sure] = self.judge(simd, first + word * WORD + lane);
+                *kept |= (is_kept ^ is_sure) << lane;
+                *needed |= (is_needed ^ is_sure) << lane;
+                *sure |= is_sure << lane;
             }
-            (*kept, *needed, *sure) =
-                ((bits[0] ^ bits[2]) as u16, (bits[1] ^ bits[2]) as u16, bits[2] as u16);
         }
     }
 
+    /// Which edges from `pixel` on are kept, needed and sure. Each kind includes the next.
     #[inline(always)]
-    fn heaviest<S: Simd>(&self, simd: S, sides: &[usize; 3], pixel: usize) -> Vector<W, S> {
-        let first = floats(simd, self.weights, sides[0] + pixel);
-        first.max(floats(simd, self.weights, sides[1] + pixel)).max(floats(
-            simd,
-            self.weights,
-            sides[2] + pixel,
-        ))
+    fn judge<S: Simd>(&self, simd: S, pixel: usize) -> [u64; 3] {
+        let ac = Wide::load(simd, self.weights, self.ac + pixel);
+        let mut counts = ac.below(Wide::splat(simd, W::infinity())).bits();
+        if let Some(sides) = self.squares.first()
+            && !self.is_first
+        {
+            let heaviest = self.heaviest(simd, sides, pixel).max(ac);
+            counts &= Wide::splat(simd, W::zero()).below(heaviest).bits();
+        }
+        let [any, safe] = self.detours(simd, &self.triangles.earlier, pixel);
+        let (mut is_needed, mut is_unsafe) =
+            (counts & ac.below(any).bits(), counts & ac.below(safe).bits());
+        let [mut any, safe] = self.detours(simd, &self.triangles.others, pixel);
+        // Where there are triangles, squares would add little.
+        if self.triangles.others.is_empty() && self.triangles.earlier.is_empty() {
+            for sides in &self.squares {
+                any = any.min(self.heaviest(simd, sides, pixel));
+            }
+        }
+        is_needed &= ac.at_most(any).bits();
+        is_unsafe &= ac.at_most(safe).bits();
+
+        let at_a = Wide::load(simd, self.lightest, self.ends[0] + pixel);
+        let at_c = Wide::load(simd, self.lightest, self.ends[1] + pixel);
+        let may_merge = at_a.max(at_c).at_most(Wide::splat(simd, *self.limits.end())).bits();
+        let is_lightest = ac.at_most(at_a.min(at_c).min(Wide::splat(simd, *self.limits.start())));
+        [is_needed | (may_merge & is_unsafe), is_needed, is_needed & is_lightest.bits()]
+    }
+
+    #[inline(always)]
+    fn heaviest<S: Simd>(&self, simd: S, sides: &[usize; 3], pixel: usize) -> Wide<W, S> {
+        let mut heaviest = Wide::load(simd, self.weights, sides[0] + pixel);
+        for side in &sides[1..] {
+            heaviest = heaviest.max(Wide::load(simd, self.weights, side + pixel));
+        }
+        heaviest
     }
 
     /// The heavier of a-b and b-c: its least over all triangles, and over those whose b is sure not
     /// to be frozen.
     #[inline(always)]
-    fn detours<S: Simd>(&self, simd: S, triangles: &[Triangle], pixel: usize) -> [Vector<W, S>; 2] {
-        let [mut any, mut safe] = [Vector::<W, S>::splat(simd, W::infinity()); 2];
+    fn detours<S: Simd>(&self, simd: S, triangles: &[Triangle], pixel: usize) -> [Wide<W, S>; 2] {
+        let [mut any, mut safe] = [Wide::splat(simd, W::infinity()); 2];
+        let lone_limit = Wide::splat(simd, *self.limits.start());
         for triangle in triangles {
-            let ab = floats(simd, self.weights, triangle.ab + pixel);
-            let bc = floats(simd, self.weights, triangle.bc + pixel);
-            let at_b = floats(simd, self.lightest, triangle.b + pixel);
-            let b_is_alone = ab.min(bc).simd_le(at_b.min(*self.limits.start()));
+            let ab = Wide::load(simd, self.weights, triangle.ab + pixel);
+            let bc = Wide::load(simd, self.weights, triangle.bc + pixel);
+            let at_b = Wide::load(simd, self.lightest, triangle.b + pixel);
+            let b_is_alone = ab.min(bc).at_most(at_b.min(lone_limit));
             any = any.min(ab.max(bc));
             safe = b_is_alone.select(safe.min(ab.max(bc)), safe);
         }

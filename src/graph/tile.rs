@@ -9,8 +9,8 @@ use crate::base::error::{Result, at_most};
 use crate::base::memory::Buffer;
 
 use crate::base::shape::Block;
-use crate::base::simd::LANES;
 use crate::base::weight::Weight;
+use crate::base::wide::WORD;
 
 /// An edge's id is its direction above its first pixel.
 const PIXEL_BITS: u32 = 28;
@@ -35,11 +35,11 @@ pub struct TileGraph<W> {
     pub(super) weights: Buffer<W>,
     pub(super) margin: usize,
     /// For each direction, a bit for each pixel whose edge is present and can matter.
-    pub(super) kept: Buffer<u16>,
+    pub(super) kept: Buffer<u64>,
     /// Likewise for the kept edges that can matter even while no edge has been refused.
-    pub(super) needed: Buffer<u16>,
+    pub(super) needed: Buffer<u64>,
     /// Likewise for the edges that are sure to be joined. They are not among the kept.
-    pub(super) sure: Buffer<u16>,
+    pub(super) sure: Buffer<u64>,
     pub(super) offsets: [u32; 16],
 }
 
@@ -59,10 +59,10 @@ impl<W: Weight> TileGraph<W> {
             .collect();
         let mut offsets = [0; 16];
         offsets.iter_mut().zip(&directions).for_each(|(slot, d)| *slot = d.offset as u32);
-        let margin = (offsets.into_iter().fold(0, u32::max) as usize).next_multiple_of(LANES);
-        let padded = block.pixels().next_multiple_of(LANES);
+        let margin = (offsets.into_iter().fold(0, u32::max) as usize).next_multiple_of(WORD);
+        let padded = block.pixels().next_multiple_of(WORD);
         let weights = Buffer::stale(margin + directions.len() * (padded + margin))?;
-        let words = directions.len() * padded / LANES;
+        let words = directions.len() * padded / WORD;
         let (kept, needed, sure) =
             (Buffer::stale(words)?, Buffer::stale(words)?, Buffer::stale(words)?);
         Ok(Self {
@@ -79,9 +79,9 @@ impl<W: Weight> TileGraph<W> {
         })
     }
 
-    /// The number of pixels, rounded up to whole [`LANES`].
+    /// The number of pixels, rounded up to whole [`WORD`]s.
     pub fn padded_len(&self) -> usize {
-        self.block.pixels().next_multiple_of(LANES)
+        self.block.pixels().next_multiple_of(WORD)
     }
 
     /// Where a direction's plane starts among the weights.
@@ -93,18 +93,18 @@ impl<W: Weight> TileGraph<W> {
         &self.weights[self.plane_start(direction)..][..self.padded_len()]
     }
 
-    pub fn kept(&self, direction: usize) -> &[u16] {
-        let words = self.padded_len() / LANES;
+    pub fn kept(&self, direction: usize) -> &[u64] {
+        let words = self.padded_len() / WORD;
         &self.kept[direction * words..][..words]
     }
 
     /// For each direction, the weights of the pixels whose edge ends before the tile does, rounded
-    /// up to whole [`LANES`].
+    /// up to whole [`WORD`]s.
     pub(super) fn weights_mut(&mut self) -> impl Iterator<Item = (Direction, &mut [W])> {
         let (pixels, stride) = (self.block.pixels(), self.padded_len() + self.margin);
         let planes = self.weights[self.margin..].chunks_mut(stride);
         self.directions.iter().zip(planes).map(move |(&direction, plane)| {
-            (direction, &mut plane[..(pixels - direction.offset).next_multiple_of(LANES)])
+            (direction, &mut plane[..(pixels - direction.offset).next_multiple_of(WORD)])
         })
     }
 

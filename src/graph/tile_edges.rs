@@ -6,10 +6,11 @@ use super::{Edge, Graph};
 use crate::base::error::Result;
 use crate::base::memory::Buffer;
 use crate::base::parallel::{self, STRIDE};
-use crate::base::simd::{self, LANES, Vector, floats, vectorized};
+use crate::base::simd::{self, vectorized};
 use crate::base::weight::Weight;
+use crate::base::wide::{WORD, Wide};
 use bytemuck::{Pod, Zeroable};
-use fearless_simd::prelude::*;
+use fearless_simd::Simd;
 
 /// A bucket's record of an edge. Its ends follow from its id.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -35,7 +36,7 @@ impl<W: Weight> TileGraph<W> {
     pub fn held_back(&self, first_key: u32) -> Result<TileBuckets<W>> {
         let mut chosen =
             Buffer::collect(self.kept.iter().zip(self.needed.iter()).map(|(k, n)| k & !n))?;
-        for (direction, chosen) in chosen.chunks_mut(self.padded_len() / LANES).enumerate() {
+        for (direction, chosen) in chosen.chunks_mut(self.padded_len() / WORD).enumerate() {
             vectorized!(simd => drop_lighter(simd, self.weights(direction), W::floor_of(first_key), chosen));
         }
         bucket(self, &chosen).map(TileBuckets)
@@ -47,16 +48,16 @@ pub struct TileEdges<'a, W: Weight> {
     pub parts: Vec<&'a TileBuckets<W>>,
 }
 
-fn count_bits(words: &[u16]) -> usize {
+fn count_bits(words: &[u64]) -> usize {
     vectorized!(words.iter().map(|bits| bits.count_ones() as usize).sum())
 }
 
 /// Buckets the edges whose bits are set.
-fn bucket<W: Weight>(tile: &TileGraph<W>, chosen: &[u16]) -> Result<Buckets<Entry<W::Raw>>> {
-    let mut pixels = Buffer::stale(count_bits(chosen) + LANES)?;
+fn bucket<W: Weight>(tile: &TileGraph<W>, chosen: &[u64]) -> Result<Buckets<Entry<W::Raw>>> {
+    let mut pixels = Buffer::stale(count_bits(chosen) + WORD)?;
     let mut unused = &mut *pixels;
     let mut runs = Vec::new();
-    for (direction, chosen) in chosen.chunks(tile.padded_len() / LANES).enumerate() {
+    for (direction, chosen) in chosen.chunks(tile.padded_len() / WORD).enumerate() {
         let count = simd::positions(chosen, 0, unused);
         let pixels;
         (pixels, unused) = unused.split_at_mut(count);
@@ -77,11 +78,12 @@ fn bucket<W: Weight>(tile: &TileGraph<W>, chosen: &[u16]) -> Result<Buckets<Entr
 
 /// Clears the bits of the edges that are lighter than `least`.
 #[inline(always)]
-fn drop_lighter<S: Simd, W: Weight>(simd: S, weights: &[W], least: W, chosen: &mut [u16]) {
+fn drop_lighter<S: Simd, W: Weight>(simd: S, weights: &[W], least: W, chosen: &mut [u64]) {
     for (word, chosen) in chosen.iter_mut().enumerate() {
-        for lane in (0..LANES).step_by(Vector::<W, S>::LEN) {
-            let lighter = floats(simd, weights, word * LANES + lane).simd_lt(least);
-            *chosen &= !(lighter.to_bitmask() << lane) as u16;
+        for lane in (0..WORD).step_by(Wide::<W, S>::LEN) {
+            let lighter =
+                Wide::load(simd, weights, word * WORD + lane).below(Wide::splat(simd, least));
+            *chosen &= !(lighter.bits() << lane);
         }
     }
 }
@@ -111,9 +113,9 @@ impl<W: Weight> Graph<W> for TileEdges<'_, W> {
     fn for_sure_edges(&self, mut join: impl FnMut(&[Edge<W>])) -> Result<()> {
         const RUN: usize = 512;
         let (mut pixels, mut edges) = ([0; RUN], [Edge::zeroed(); RUN]);
-        for (direction, sure) in self.tile.sure.chunks(self.tile.padded_len() / LANES).enumerate() {
+        for (direction, sure) in self.tile.sure.chunks(self.tile.padded_len() / WORD).enumerate() {
             let (weights, offset) = (self.tile.weights(direction), self.tile.offsets[direction]);
-            for (run, sure) in sure.chunks(RUN / LANES).enumerate() {
+            for (run, sure) in sure.chunks(RUN / WORD).enumerate() {
                 parallel::check()?;
                 let count = simd::positions(sure, (run * RUN) as u32, &mut pixels);
                 for (edge, &pixel) in edges.iter_mut().zip(&pixels[..count]) {

@@ -1,13 +1,14 @@
 //! Convolves a line with a symmetric kernel. `taps` go from the centre outward, the line's items
-//! are `step` values apart, and `out` ends in [`LANES`] values of slack.
+//! are `step` values apart, and `out` ends in a [`WORD`] of slack.
 //!
 //! Our result is a reference value plus a weighted sum of differences from it. That keeps flat areas
 //! exactly flat. It also gives a pixel the same bits in every tile, with or without a mask that
 //! hides none of its window. The drop-ins add up as their originals do, since one last bit can move
 //! a border.
 
-use crate::base::simd::{LANES, Vector, floats, store};
+use crate::base::simd::{Vector, floats, store};
 use crate::base::weight::Weight;
+use crate::base::wide::{WORD, Wide};
 use fearless_simd::prelude::*;
 
 /// The order of the arithmetic.
@@ -30,34 +31,34 @@ pub fn convolve<S: Simd, W: Weight>(
     taps: &[W],
     out: &mut [W],
 ) {
-    let starts = (0..out.len() - LANES).step_by(Vector::<W, S>::LEN);
+    let starts = (0..out.len() - WORD).step_by(Wide::<W, S>::LEN);
     let at = |start: usize| Window { simd, values, start, step, taps };
     // The choice stays outside the loop.
     match summation {
         Summation::Differences => {
             for start in starts {
-                store(at(start).differences(), out, start);
+                at(start).differences().store(out, start);
             }
         }
         Summation::Scipy => {
             for start in starts {
-                store(at(start).inward(), out, start);
+                at(start).inward().store(out, start);
             }
         }
         Summation::OpenCvRows if taps.len() > 3 => {
             for start in starts {
-                store(at(start).fused_across(), out, start);
+                at(start).fused_across().store(out, start);
             }
         }
         _ => {
             for start in starts {
-                store(at(start).fused_outward(summation == Summation::OpenCvRows), out, start);
+                at(start).fused_outward(summation == Summation::OpenCvRows).store(out, start);
             }
         }
     }
 }
 
-/// The values under the kernel, for one vector of results.
+/// The values under the kernel, for one [`Wide`] of results.
 struct Window<'a, S, W> {
     simd: S,
     values: &'a [W],
@@ -68,8 +69,13 @@ struct Window<'a, S, W> {
 
 impl<S: Simd, W: Weight> Window<'_, S, W> {
     #[inline(always)]
-    fn item(&self, index: usize) -> Vector<W, S> {
-        floats(self.simd, self.values, self.start + index * self.step)
+    fn item(&self, index: usize) -> Wide<W, S> {
+        Wide::load(self.simd, self.values, self.start + index * self.step)
+    }
+
+    #[inline(always)]
+    fn tap(&self, distance: usize) -> Wide<W, S> {
+        Wide::splat(self.simd, self.taps[distance])
     }
 
     #[inline(always)]
@@ -79,47 +85,47 @@ impl<S: Simd, W: Weight> Window<'_, S, W> {
 
     /// The two items at a distance from the centre, added.
     #[inline(always)]
-    fn pair(&self, distance: usize) -> Vector<W, S> {
+    fn pair(&self, distance: usize) -> Wide<W, S> {
         self.item(self.radius() - distance) + self.item(self.radius() + distance)
     }
 
     #[inline(always)]
-    fn differences(&self) -> Vector<W, S> {
+    fn differences(&self) -> Wide<W, S> {
         let centre = self.item(self.radius());
-        let mut sum = Vector::<W, S>::splat(self.simd, W::zero());
-        for (index, &tap) in self.taps[1..].iter().rev().enumerate() {
-            sum += ((self.item(index) - centre) + (self.item(2 * self.radius() - index) - centre))
-                * tap;
+        let mut sum = Wide::<W, S>::splat(self.simd, W::zero());
+        for distance in (1..self.taps.len()).rev() {
+            let (before, after) =
+                (self.item(self.radius() - distance), self.item(self.radius() + distance));
+            sum = sum + ((before - centre) + (after - centre)) * self.tap(distance);
         }
         centre + sum
     }
 
     #[inline(always)]
-    fn inward(&self) -> Vector<W, S> {
-        let mut sum = self.item(self.radius()) * self.taps[0];
-        for (distance, &tap) in self.taps.iter().enumerate().skip(1).rev() {
-            sum += self.pair(distance) * tap;
+    fn inward(&self) -> Wide<W, S> {
+        let mut sum = self.item(self.radius()) * self.tap(0);
+        for distance in (1..self.taps.len()).rev() {
+            sum = sum + self.pair(distance) * self.tap(distance);
         }
         sum
     }
 
     #[inline(always)]
-    fn fused_across(&self) -> Vector<W, S> {
-        let mut sum = self.item(0) * self.taps[self.radius()];
+    fn fused_across(&self) -> Wide<W, S> {
+        let mut sum = self.item(0) * self.tap(self.radius());
         for index in 1..=2 * self.radius() {
-            sum = self.item(index).mul_add_precise(self.taps[index.abs_diff(self.radius())], sum);
+            sum = self.item(index).mul_add(self.tap(index.abs_diff(self.radius())), sum);
         }
         sum
     }
 
     #[inline(always)]
-    fn fused_outward(&self, fuses_centre: bool) -> Vector<W, S> {
-        let (centre, pair) =
-            ((self.item(self.radius()), self.taps[0]), (self.pair(1), self.taps[1]));
+    fn fused_outward(&self, fuses_centre: bool) -> Wide<W, S> {
+        let (centre, pair) = ((self.item(self.radius()), self.tap(0)), (self.pair(1), self.tap(1)));
         let (fused, rounded) = if fuses_centre { (centre, pair) } else { (pair, centre) };
-        let mut sum = fused.0.mul_add_precise(fused.1, rounded.0 * rounded.1);
-        for (distance, &tap) in self.taps.iter().enumerate().skip(2) {
-            sum = self.pair(distance).mul_add_precise(tap, sum);
+        let mut sum = fused.0.mul_add(fused.1, rounded.0 * rounded.1);
+        for distance in 2..self.taps.len() {
+            sum = self.pair(distance).mul_add(self.tap(distance), sum);
         }
         sum
     }
@@ -140,7 +146,7 @@ pub fn convolve_masked<S: Simd, W: Weight>(
     let zero = Vector::<W, S>::splat(simd, W::zero());
     // Summed in the same order as a share, which is then exactly 1 where nothing is masked.
     let whole = taps[1..].iter().rev().fold(taps[0], |sum, &tap| sum + tap * (W::one() + W::one()));
-    for start in (0..out.len() - LANES).step_by(Vector::<W, S>::LEN) {
+    for start in (0..out.len() - WORD).step_by(Vector::<W, S>::LEN) {
         let middle = start + radius * step;
         // The nearest value with any support.
         let mut reference = zero;

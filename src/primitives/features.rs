@@ -8,8 +8,8 @@ use crate::base::image::{Image, Scale};
 use crate::base::memory::Buffer;
 use crate::base::parallel;
 use crate::base::shape::Block;
-use crate::base::simd::LANES;
 use crate::base::weight::Weight;
+use crate::base::wide::WORD;
 use std::ops::Range;
 
 /// A recipe for computing any block of an image's feature planes.
@@ -41,7 +41,7 @@ impl<'a> Features<'a> {
         Ok(copy.contains(&0).then_some(copy))
     }
 
-    /// Some channels of a non-empty `block`, each in C order and followed by `LANES` values of
+    /// Some channels of a non-empty `block`, each in C order and followed by a [`WORD`] of
     /// slack. A colour space needs all its channels at once. Masked pixels get finite values.
     pub fn planes<W: Weight>(
         &self,
@@ -77,7 +77,7 @@ impl<'a> Features<'a> {
 
         let smooth = |values| {
             let support = mask.as_ref().map(|mask| {
-                let mut support = Buffer::filled(mask.len() + LANES, W::zero())?;
+                let mut support = Buffer::filled(mask.len() + WORD, W::zero())?;
                 for (share, &included) in support.iter_mut().zip(mask.iter()) {
                     *share = if included != 0 { W::one() } else { W::zero() };
                 }
@@ -92,11 +92,11 @@ impl<'a> Features<'a> {
 }
 
 /// All of an image's channels in grey levels, converted to `space` and not smoothed. Each is
-/// followed by [`LANES`] values of slack. Masked pixels are black.
+/// followed by a [`WORD`] of slack. Masked pixels are black.
 pub fn whole_planes(image: &Image, space: Space) -> Result<Vec<Buffer<f32>>> {
     let (features, whole) = (Features::plain(image, grey_levels(image)?), image.shape.block());
     let mut planes = parallel::map(0..image.channels, |channel| match whole.pixels() {
-        0 => Buffer::filled(LANES, 0.0),
+        0 => Buffer::filled(WORD, 0.0),
         _ => Ok(features.planes(whole, channel..channel + 1)?.remove(0)),
     })?;
     space.convert_in_parallel(&mut planes)?;

@@ -5,8 +5,9 @@ use crate::base::error::{Result, ensure, non_negative};
 use crate::base::memory::Buffer;
 use crate::base::parallel;
 use crate::base::shape::Block;
-use crate::base::simd::{LANES, vectorized};
+use crate::base::simd::vectorized;
 use crate::base::weight::Weight;
+use crate::base::wide::WORD;
 
 /// Time per pixel grows with sigma, and a larger one leaves nothing to segment.
 const MOST_SIGMA: f64 = 250.0;
@@ -113,8 +114,8 @@ impl Kernel {
                 if index % 64 == 0 {
                     parallel::check()?;
                 }
-                // Each part overruns by less than LANES, into what the next one overwrites.
-                let written = index * run + part.start..index * run + part.end + LANES;
+                // Each part overruns by less than a word, into what the next one overwrites.
+                let written = index * run + part.start..index * run + part.end + WORD;
                 let (values, out) = (&values[part.start..], &mut smoothed.values[written.clone()]);
                 match (support, &mut smoothed.support) {
                     (Some(support), Some(shares)) => {
@@ -131,7 +132,7 @@ impl Kernel {
     }
 }
 
-/// One channel of a block in C order, followed by [`LANES`] values of slack.
+/// One channel of a block in C order, followed by a [`WORD`] of slack.
 pub struct Plane<W> {
     pub block: Block,
     pub values: Buffer<W>,
@@ -148,7 +149,7 @@ impl<W: Weight> Plane<W> {
 
 /// The slack is zeroed because stale bits may be subnormal numbers, which are slow.
 fn with_slack<W: Weight>(len: usize) -> Result<Buffer<W>> {
-    let mut buffer = Buffer::stale(len + LANES)?;
+    let mut buffer = Buffer::stale(len + WORD)?;
     buffer[len..].fill(W::zero());
     Ok(buffer)
 }

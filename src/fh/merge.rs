@@ -149,7 +149,13 @@ impl<'a, W: Weight, N: Size> Pass<'a, W, N> {
                 break;
             }
             let edges = match unlisted_from {
-                None => feed.sorted(forest, &batch, edges, |_, _, _| true)?,
+                None if self.criterion.min_size > 0 => {
+                    feed.sorted(forest, &batch, edges, |_, _, _| true)?
+                }
+                // With no sweep to follow, an edge of a frozen component need not even be refused.
+                None => feed.sorted(forest, &batch, edges, |trees, a, b| {
+                    a.max(b) <= trees.sentinel(Sentinel::Open)
+                })?,
                 Some(_) => feed.sorted(forest, &batch, edges, |trees, a, b| {
                     may_join(trees, [a, b], estimate, floor)
                 })?,

@@ -6,6 +6,7 @@ use memmap2::MmapMut;
 use std::ops::{Deref, DerefMut};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard};
+use std::thread::{self, ThreadId};
 
 fn out_of_memory<T>(len: usize) -> Error {
     Error::OutOfMemory { bytes: len.saturating_mul(size_of::<T>()) }
@@ -29,9 +30,15 @@ pub fn collect<T>(items: impl ExactSizeIterator<Item = T>) -> Result<Vec<T>> {
     Ok(collected)
 }
 
+struct Pages {
+    map: MmapMut,
+    /// The thread that asked for them last.
+    user: ThreadId,
+}
+
 /// Scratch memory kept for the next tile or call: faulting fresh pages in costs as much as
 /// segmenting them.
-static SPARE: Mutex<Vec<MmapMut>> = Mutex::new(Vec::new());
+static SPARE: Mutex<Vec<Pages>> = Mutex::new(Vec::new());
 static RECYCLERS: AtomicUsize = AtomicUsize::new(0);
 const MOST_SPARE_BYTES: usize = 72 << 20;
 const MOST_SPARE_BUFFERS: usize = 256;
@@ -40,21 +47,24 @@ const SMALLEST_MAPPED_BYTES: usize = 32 << 10;
 const HUGE_PAGE: usize = 2 << 20;
 
 /// Gives up after a while, so that a lock inherited through `fork` hangs nothing.
-fn lock_spare() -> Option<MutexGuard<'static, Vec<MmapMut>>> {
-    (0..200).find_map(|_| SPARE.try_lock().inspect_err(|_| std::thread::yield_now()).ok())
+fn lock_spare() -> Option<MutexGuard<'static, Vec<Pages>>> {
+    (0..200).find_map(|_| SPARE.try_lock().inspect_err(|_| thread::yield_now()).ok())
 }
 
 /// The smallest spare buffer that holds `bytes` without wasting most of itself.
-fn take_spare(bytes: usize) -> Option<MmapMut> {
-    let mut spare = lock_spare()?;
-    let fitting = spare.iter().enumerate().filter(|(_, pages)| pages.len() / bytes == 1);
-    let (best, _) = fitting.rev().min_by_key(|(_, pages)| pages.len())?;
-    Some(spare.remove(best))
+///
+/// This thread's own come first. Writing to what lies in a distant core's cache made a small
+/// picture 15% slower.
+fn take_spare(bytes: usize) -> Option<Pages> {
+    let (user, mut spare) = (thread::current().id(), lock_spare()?);
+    let fitting = spare.iter().enumerate().filter(|(_, pages)| pages.map.len() / bytes == 1);
+    let (best, _) = fitting.rev().min_by_key(|(_, pages)| (pages.user != user, pages.map.len()))?;
+    Some(Pages { user, ..spare.remove(best) })
 }
 
-fn keep_spare(pages: MmapMut) {
+fn keep_spare(pages: Pages) {
     let is_recycling = RECYCLERS.load(Relaxed) > 0;
-    if (is_recycling || pages.len() <= MOST_SPARE_BYTES / 4)
+    if (is_recycling || pages.map.len() <= MOST_SPARE_BYTES / 4)
         && let Some(mut spare) = lock_spare()
     {
         spare.push(pages);
@@ -69,7 +79,7 @@ fn trim_spare() {
     let Some(mut spare) = lock_spare() else { return };
     let (mut bytes, mut surplus) = (0, Vec::new());
     for index in (0..spare.len()).rev() {
-        let len = spare[index].len();
+        let len = spare[index].map.len();
         if len > MOST_SPARE_BYTES / 4
             || bytes + len > MOST_SPARE_BYTES
             || spare.len() - index > MOST_SPARE_BUFFERS
@@ -100,20 +110,20 @@ impl Drop for Recycling {
     }
 }
 
-fn map_pages(bytes: usize) -> Option<MmapMut> {
+fn map_pages(bytes: usize) -> Option<Pages> {
     trim_spare();
     // Rounding up lets tiles of slightly different sizes share buffers, and fills huge pages.
     let unit = if bytes > HUGE_PAGE * 3 / 4 { HUGE_PAGE } else { bytes.next_power_of_two() / 8 };
-    let pages = MmapMut::map_anon(bytes.checked_next_multiple_of(unit)?).ok()?;
+    let map = MmapMut::map_anon(bytes.checked_next_multiple_of(unit)?).ok()?;
     #[cfg(target_os = "linux")]
     // Only a hint: it saves page faults where the system offers huge pages.
-    let _ = pages.advise(memmap2::Advice::HugePage);
-    Some(pages)
+    let _ = map.advise(memmap2::Advice::HugePage);
+    Some(Pages { map, user: thread::current().id() })
 }
 
 /// A slice of scratch memory.
 pub struct Buffer<T> {
-    pages: Option<MmapMut>,
+    pages: Option<Pages>,
     /// Holds the items instead, if they are few.
     few: Vec<T>,
     len: usize,
@@ -160,7 +170,7 @@ impl<T: Pod> Deref for Buffer<T> {
     #[inline]
     fn deref(&self) -> &[T] {
         match &self.pages {
-            Some(pages) => bytemuck::cast_slice(&pages[..self.len * size_of::<T>()]),
+            Some(pages) => bytemuck::cast_slice(&pages.map[..self.len * size_of::<T>()]),
             None => &self.few[..self.len],
         }
     }
@@ -170,7 +180,7 @@ impl<T: Pod> DerefMut for Buffer<T> {
     #[inline]
     fn deref_mut(&mut self) -> &mut [T] {
         match &mut self.pages {
-            Some(pages) => bytemuck::cast_slice_mut(&mut pages[..self.len * size_of::<T>()]),
+            Some(pages) => bytemuck::cast_slice_mut(&mut pages.map[..self.len * size_of::<T>()]),
             None => &mut self.few[..self.len],
         }
     }

@@ -3,6 +3,8 @@
 //! Kernels are written once and compiled for each instruction set. None reorders
 //! arithmetic, or fuses it only where that is quick, so all give the same bits.
 
+use super::error::Result;
+use super::memory::Buffer;
 use super::parallel::Context;
 use super::wide::WORD;
 use fearless_simd::{Level, SimdFloatElement, mask32x16, prelude::*, u32x16};
@@ -69,6 +71,18 @@ pub fn positions(words: &[u64], first: u32, positions: &mut [u32]) -> usize {
         }
         count
     })
+}
+
+pub fn count_bits(words: &[u64]) -> usize {
+    vectorized!(words.iter().map(|word| word.count_ones() as usize).sum())
+}
+
+/// The places of the set bits.
+pub fn all_positions(words: &[u64]) -> Result<Buffer<u32>> {
+    let mut all = Buffer::stale(count_bits(words) + WORD)?;
+    let count = positions(words, 0, &mut all);
+    all.truncate(count);
+    Ok(all)
 }
 
 /// Asks for the cache line of `items[index]`, which may lie past the end.

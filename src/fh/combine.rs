@@ -3,6 +3,7 @@
 use super::forest::{Component, Forest, Sentinel};
 use super::link_set::LinkSet;
 use super::merge::Merging;
+use super::outcome::Outcome;
 use super::partition::Partition;
 use super::piece::{Contraction, Link, Piece, Pin};
 use super::threshold::Criterion;
@@ -43,8 +44,8 @@ pub fn combine<W: Weight>(
         }
     })?;
     let pinned: Vec<u32> = pins.iter().map(|pin| pin.node).collect();
-    let partition =
-        Partition::new(&graph, Merging::new(&graph, forest, &pinned, None)?, criterion)?;
+    let outcome = Outcome::new(&graph, Merging::new(&graph, forest, &pinned, None)?, criterion)?;
+    let partition = Partition::new(outcome, criterion.min_size)?;
 
     let places = partition.places();
     let mut firsts = memory::collect(partition.regions.iter().map(|_| u64::MAX))?;

@@ -1,19 +1,24 @@
 //! The union-find that merging and the sweep both work on.
 //!
 //! Besides the vertices it has sentinel roots. Hanging a component under one gives it a special
-//! fate at no cost to the merge loop. Only real joins are logged, and the log alone says which
-//! vertices belong together.
+//! fate at no cost to the merge loop. Only real joins are logged, and the log and the [`Runs`]
+//! alone say which vertices belong together.
 
+use super::runs::Runs;
 use crate::base::error::Result;
 use crate::base::memory::Buffer;
 use crate::base::simd::prefetch;
 use crate::base::weight::Weight;
+use crate::base::wide::WORD;
 use crate::graph::{Edge, MOST_VERTICES};
 use bytemuck::{Pod, Zeroable};
 use std::hint::select_unpredictable;
+use std::ops::{Add, Mul};
 
 /// A type that counts a component's vertices: `u32` where that is enough, to spare the cache.
-pub trait Size: Pod + Ord + From<u32> + Into<u64> + std::ops::Add<Output = Self> {
+pub trait Size:
+    Pod + Ord + From<u32> + Into<u64> + Add<Output = Self> + Mul<Output = Self>
+{
     /// Above any real size.
     const HUGE: Self;
 }
@@ -58,24 +63,55 @@ pub struct Forest<W, N> {
     /// `[loser, winner]` for each join.
     joins: Buffer<[u32; 2]>,
     join_count: usize,
+    runs: Runs,
 }
 
 impl<W: Weight, N: Size> Forest<W, N> {
     /// `initial` writes each vertex's component. A vertex of size 0 that never opens is masked.
     pub fn new(vertices: usize, initial: impl FnOnce(&mut [Component<W, N>])) -> Result<Self> {
         assert!(vertices <= MOST_VERTICES);
-        let sentinels = [N::HUGE, N::HUGE, 1.into()];
-        let mut components = Buffer::stale(vertices + sentinels.len())?;
+        // Only the frozen components are known to be large.
+        let sentinels = [1.into(), N::HUGE, 1.into()];
+        let mut components = Buffer::stale((vertices + sentinels.len()).next_multiple_of(WORD))?;
         initial(&mut components[..vertices]);
-        components[vertices..]
+        components[vertices..][..sentinels.len()]
             .copy_from_slice(&sentinels.map(|size| Component { size, internal: W::infinity() }));
         let parents = Buffer::collect(0..components.len() as u32)?;
-        Ok(Self { parents, components, joins: Buffer::stale(vertices)?, join_count: 0 })
+        let (joins, runs) = (Buffer::stale(vertices)?, Runs::new(&[])?);
+        Ok(Self { parents, components, joins, join_count: 0, runs })
+    }
+
+    /// Makes a component of each run, before any other join. `weights` are those of the edges from
+    /// each vertex to the next. Along a run they are equal, and so are the sizes but for the last.
+    pub fn join_runs(&mut self, runs: Runs, weights: &[W]) -> Result<()> {
+        let components = &mut *self.components;
+        runs.for_each(|first, last| {
+            let size =
+                components[first].size * N::from((last - first) as u32) + components[last].size;
+            components[first] = Component { size, internal: weights[first] };
+        })?;
+        runs.spread(&mut self.parents);
+        self.runs = runs;
+        Ok(())
     }
 
     pub fn copy(&self) -> Result<Self> {
         let (parents, components) = (self.parents.copy()?, self.components.copy()?);
-        Ok(Self { parents, components, joins: self.joins.copy()?, join_count: self.join_count })
+        Ok(Self {
+            parents,
+            components,
+            joins: self.joins.copy()?,
+            runs: self.runs.copy()?,
+            ..*self
+        })
+    }
+
+    pub fn runs(&self) -> &Runs {
+        &self.runs
+    }
+
+    pub fn parents(&self) -> &[u32] {
+        &self.parents[..self.vertices()]
     }
 
     pub fn vertices(&self) -> usize {
@@ -93,7 +129,7 @@ impl<W: Weight, N: Size> Forest<W, N> {
     /// For each vertex that has never lost a join, whether its component is open.
     pub fn openness(&self) -> impl ExactSizeIterator<Item = bool> {
         let open = Sentinel::Open.id(self.vertices());
-        self.parents[..self.vertices()].iter().map(move |&parent| parent == open)
+        self.parents().iter().map(move |&parent| parent == open)
     }
 
     /// Takes all components back from the sentinels, and hangs each vertex right under its root.
@@ -103,6 +139,7 @@ impl<W: Weight, N: Size> Forest<W, N> {
         for &[loser, winner] in self.joins[..self.join_count].iter().rev() {
             parents[loser as usize] = parents[winner as usize];
         }
+        self.runs.spread(parents);
     }
 
     /// Lends the forest to an inner loop, as plain slices that the compiler keeps in registers.
@@ -254,6 +291,11 @@ impl<W: Weight, N: Size> Trees<'_, W, N> {
         (self.parents[a as usize], self.parents[b as usize]) = (first.0, second.0);
         *slot = Edge { ends: [first.0, second.0], ..edge };
         usize::from((first != second) & matter(self, first, second))
+    }
+
+    #[inline(always)]
+    pub fn smaller_size(&self, a: Node, b: Node) -> u64 {
+        self.component(a).size.min(self.component(b).size).into()
     }
 
     pub fn size_of(&self, root: u32) -> u64 {

@@ -12,23 +12,16 @@ use crate::base::simd::vectorized;
 use crate::base::weight::Weight;
 
 use crate::graph::{Edge, Graph};
-use bytemuck::{Pod, Zeroable};
 use std::ops::Range;
 
 /// Runs of equal weights at least this long are worth a second pass.
 const LONG_TIE: usize = 16;
 
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C, packed)]
-pub struct Refusal<W> {
-    pub weight: W,
-    pub id: u32,
-}
-
 /// The edges that merging leaves to the minimum-size sweep.
 pub struct Refused<W> {
-    /// Those that it refused, by weight, but for some between large components.
-    pub listed: Buffer<Refusal<W>>,
+    /// Those that it refused while an end may have been small, by weight. Their ends are the roots
+    /// of that time, which may be sentinels.
+    pub listed: Buffer<Edge<W>>,
     /// From this key on, so many were refused that the sweep reads the graph itself.
     pub unlisted_from: Option<u32>,
 }
@@ -121,7 +114,7 @@ struct Pass<'a, W, N> {
     criterion: &'a Criterion<'a>,
     /// Stop at the first edge that would be refused.
     halts: bool,
-    refused: Buffer<Refusal<W>>,
+    refused: Buffer<Edge<W>>,
     refused_count: usize,
 }
 
@@ -253,8 +246,8 @@ impl<'a, W: Weight, N: Size> Pass<'a, W, N> {
                 if is_refused && halts {
                     return false;
                 } else if FINAL && is_refused {
-                    refused[refused_count] = Refusal { weight, id: edge.id };
-                    refused_count += 1;
+                    refused[refused_count] = Edge { ends: [a.id(), b.id()], ..*edge };
+                    refused_count += usize::from(trees.smaller_size(a, b) < criterion.min_size);
                 } else if FINAL {
                     trees.hang(a.min(b), open);
                 }

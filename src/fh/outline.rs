@@ -1,5 +1,6 @@
 //! Keeps each component's perimeter up to date, for thresholds that depend on shape.
 
+use super::runs::Runs;
 use crate::base::error::Result;
 use crate::base::memory;
 
@@ -14,10 +15,14 @@ pub struct Outlines {
 }
 
 impl Outlines {
-    pub fn new(pixels: usize, width: usize) -> Result<Self> {
+    pub fn new(pixels: usize, width: usize, runs: &Runs) -> Result<Self> {
         let themselves = || memory::collect(0..pixels as u32);
         let perimeters = memory::collect(std::iter::repeat_n(4, pixels))?;
-        Ok(Self { width, owners: themselves()?, next: themselves()?, perimeters })
+        let mut outlines = Self { width, owners: themselves()?, next: themselves()?, perimeters };
+        runs.for_each(|first, last| {
+            (first + 1..=last).for_each(|pixel| outlines.join(pixel as u32, first as u32))
+        })?;
+        Ok(outlines)
     }
 
     pub fn perimeter(&self, root: u32) -> u64 {

@@ -1,15 +1,13 @@
-//! The regions of a graph, or of a part of one, after merging and the minimum-size sweep.
+//! The regions of a part of a graph, and what the edges between them still matter for.
 
-use super::forest::{Component, Forest, Size};
-use super::merge::Merging;
-use super::sweep::{OPEN, sweep};
-use super::threshold::Criterion;
+use super::forest::{Component, Size};
+use super::outcome::Outcome;
+use super::sweep::OPEN;
 use crate::base::error::Result;
-use crate::base::memory::{self, Buffer};
+use crate::base::memory::Buffer;
 use crate::base::simd::{self, LANES, load, vectorized};
 use crate::base::weight::Weight;
 use crate::base::wide::WORD;
-use crate::graph::Graph;
 use bytemuck::{Pod, Zeroable};
 use fearless_simd::{prelude::*, u8x64, u32x16};
 
@@ -78,33 +76,22 @@ pub struct Partition<W> {
 const JOINED: u8 = 4;
 
 impl<W: Weight> Partition<W> {
-    /// Finishes merging and sweeps a part of a graph, as far as the part can vouch for.
-    pub(super) fn new<N: Size>(
-        graph: &impl Graph<W>,
-        merging: Merging<W, N>,
-        criterion: &Criterion,
-    ) -> Result<Self> {
-        let (mut forest, refused) = merging.finish(graph, criterion)?;
-        let (vertices, merges) = (forest.vertices(), forest.joins().len());
-        let mut flags = Buffer::filled(vertices.next_multiple_of(WORD), JOINED)?;
+    pub fn new<N: Size>(outcome: Outcome<W, N>, min_size: u64) -> Result<Self> {
+        let Outcome { forest, merges, mut flags } = outcome;
         let flags = &mut *flags;
-        flags
-            .iter_mut()
-            .zip(forest.openness())
-            .for_each(|(flag, is_open)| *flag = u8::from(is_open) * OPEN);
-        sweep(graph, &mut forest, refused, flags, criterion.min_size)?;
+        flags[forest.vertices()..].fill(JOINED);
         forest.joins().iter().for_each(|&[loser, _]| flags[loser as usize] = JOINED);
-        let roots = roots(flags, vertices - forest.joins().len())?;
+        let roots = roots(flags, forest.runs().followers())?;
 
         let (mut places, mut regions) =
-            (Buffer::stale(vertices + WORD)?, Buffer::stale(roots.len() + 1)?);
+            (Buffer::stale(forest.vertices() + WORD)?, Buffer::stale(roots.len() + 1)?);
         let (place_of, region_at, components) = (&mut *places, &mut *regions, forest.components());
         region_at[0] = Region::zeroed();
         let mut count = 1;
         for root in roots.iter().map(|&root| root as usize) {
             let (Component { size, internal }, flags) = (components[root], flags[root]);
             let (size, is_open) = (size.into(), flags & OPEN != 0);
-            let place = Place::new(count, is_open, (flags != 0) & (size < criterion.min_size));
+            let place = Place::new(count, is_open, (flags != 0) & (size < min_size));
             let is_masked = (size == 0) & !is_open;
             region_at[count as usize] = Region { size, internal, place };
             place_of[root] = if is_masked { 0 } else { place.0 };
@@ -116,24 +103,9 @@ impl<W: Weight> Partition<W> {
                 place_of[loser as usize] = place_of[winner as usize] & kept_bits;
             }
         }
+        forest.runs().spread(place_of);
         regions.truncate(count as usize);
         Ok(Self { places, regions })
-    }
-
-    /// Writes a whole graph's labels, which count from 1 in the order of the regions' first vertices.
-    pub fn write(&self, labels: &mut [i32]) -> Result<()> {
-        let mut known = Buffer::filled(self.regions.len(), -1)?;
-        let (known, mut count) = (&mut *known, 0);
-        known[0] = 0;
-        for (label, place) in labels.iter_mut().zip(self.places()) {
-            let known = &mut known[place.region() as usize];
-            if *known < 0 {
-                count += 1;
-                *known = count;
-            }
-            *label = *known;
-        }
-        Ok(())
     }
 
     pub fn places(&self) -> &[Place] {
@@ -157,24 +129,12 @@ impl<W: Weight> Partition<W> {
     }
 }
 
-/// The `count` vertices that have lost no join.
-fn roots(flags: &[u8], count: usize) -> Result<Buffer<u32>> {
+/// The vertices that have lost no join and follow no other.
+fn roots(flags: &[u8], followers: &[u64]) -> Result<Buffer<u32>> {
     let mut bits = Buffer::stale(flags.len() / WORD)?;
     vectorized!(simd => for (word, bits) in bits.iter_mut().enumerate() {
         *bits = load::<_, u8x64<_>>(simd, flags, word * WORD).simd_lt(JOINED).to_bitmask();
     });
-    let mut roots = Buffer::stale(count + WORD)?;
-    simd::positions(&bits, 0, &mut roots);
-    roots.truncate(count);
-    Ok(roots)
-}
-
-/// Segments a whole graph.
-pub fn label_graph<W: Weight>(graph: &impl Graph<W>, criterion: &Criterion) -> Result<Vec<i32>> {
-    let lone = Component { size: 1u32, internal: W::zero() };
-    let forest = Forest::new(graph.vertices(), |components| components.fill(lone))?;
-    let partition = Partition::new(graph, Merging::new(graph, forest, &[], None)?, criterion)?;
-    let mut labels = memory::zeroed(graph.vertices())?;
-    partition.write(&mut labels)?;
-    Ok(labels)
+    bits.iter_mut().zip(followers).for_each(|(bits, followers)| *bits &= !followers);
+    simd::all_positions(&bits)
 }

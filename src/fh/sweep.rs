@@ -35,24 +35,24 @@ pub fn sweep<W: Weight, N: Size>(
     forest.flatten();
     let groups = Groups(Buffer::filled(if flags.contains(&OPEN) { flags.len() } else { 0 }, 0)?);
     let mut sweep = Sweep { flags, groups, min_size };
-    let has_small = move |trees: &Trees<W, N>, a, b| {
-        trees.component(a).size.min(trees.component(b).size).into() < min_size
-    };
-    let edge = |weight, id| Edge { weight, id, ends: graph.ends(id) };
+    let has_small = move |trees: &Trees<W, N>, a, b| trees.smaller_size(a, b) < min_size;
+    let with_own_ends = |edge: Edge<W>| Edge { ends: graph.ends(edge.id), ..edge };
 
-    order_ties(&mut listed, |refusal| refusal.weight, |refusal| graph.rank(refusal.id));
-    let mut survivors = [Edge::zeroed(); CHUNK];
+    order_ties(graph, &mut listed);
+    let [mut likely, mut survivors] = [[Edge::zeroed(); CHUNK]; 2];
     for refusals in listed.chunks(CHUNK) {
-        let edges = refusals.iter().map(|refusal| edge(refusal.weight, refusal.id));
+        // Looking up an edge's own ends is slow, so the listed ones are tried first.
+        let count = forest.screen(refusals.iter().copied(), &mut likely, has_small);
+        let edges = likely[..count].iter().copied().map(with_own_ends);
         let count = forest.screen(edges, &mut survivors, has_small);
         sweep.take(forest, &survivors[..count])?;
     }
     if let Some(first_key) = unlisted_from {
         let mut feed = Feed::new(graph, first_key)?;
         for batch in std::mem::take(&mut feed.batches) {
-            let runs = graph.edges(&batch).map(|run| run.map(|e| edge(e.weight, e.id)));
+            let runs = graph.edges(&batch).map(|run| run.map(with_own_ends));
             let edges = feed.sorted(forest, &batch, runs, has_small)?;
-            order_ties(edges, |edge| edge.weight, |edge| graph.rank(edge.id));
+            order_ties(graph, edges);
             sweep.take(forest, edges)?;
         }
     }
@@ -60,10 +60,11 @@ pub fn sweep<W: Weight, N: Size>(
 }
 
 /// Unlike merging, the sweep depends on the order of equal weights.
-fn order_ties<T, W: Weight>(edges: &mut [T], weight: impl Fn(&T) -> W, rank: impl Fn(&T) -> u64) {
-    let ties = edges.chunk_by_mut(|a, b| weight(a).order() == weight(b).order());
-    for tie in ties.filter(|tie| tie.len() > 1 && !tie.is_sorted_by_key(&rank)) {
-        if tie.len() < 16 { tie.sort_unstable_by_key(&rank) } else { tie.sort_by_cached_key(&rank) }
+fn order_ties<W: Weight>(graph: &impl Graph<W>, edges: &mut [Edge<W>]) {
+    let rank = |edge: &Edge<W>| graph.rank(edge.id);
+    let ties = edges.chunk_by_mut(|a, b| a.weight.order() == b.weight.order());
+    for tie in ties.filter(|tie| tie.len() > 1 && !tie.is_sorted_by_key(rank)) {
+        if tie.len() < 16 { tie.sort_unstable_by_key(rank) } else { tie.sort_by_cached_key(rank) }
     }
 }
 
@@ -86,8 +87,7 @@ impl Sweep<'_> {
             forest.edit(|trees| {
                 for edge in edges {
                     let [a, b] = trees.roots(edge.ends);
-                    let smaller = trees.component(a).size.min(trees.component(b).size);
-                    if (a == b) | (smaller.into() >= min_size) {
+                    if (a == b) | (trees.smaller_size(a, b) >= min_size) {
                         continue;
                     }
                     if self.flags[a.id() as usize] | self.flags[b.id() as usize] == 0 {

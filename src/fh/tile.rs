@@ -4,9 +4,11 @@ use super::forest::{Component, Forest};
 use super::link_set::LinkSet;
 
 use super::merge::Merging;
+use super::outcome::Outcome;
 use super::outline::Outlines;
 use super::partition::Partition;
 use super::piece::{Contraction, Pin};
+use super::runs::Runs;
 use super::threshold::Criterion;
 use crate::base::error::Result;
 use crate::base::memory::Buffer;
@@ -39,8 +41,13 @@ impl<W: Weight> Tile<W> {
         let pinned = graph.seam_pixels();
         graph.prune(first.lone_limit()..=last.lone_limit(), &pinned)?;
         let (needed, pixels) = (graph.needed()?, graph.block.pixels());
-        let outlines = first.needs_perimeter().then(|| Outlines::new(pixels, graph.block.width()));
-        let forest = Forest::new(pixels, |components| start(&graph, components))?;
+        let mut forest = Forest::new(pixels, |components| start(&graph, components))?;
+        let runs = Runs::new(graph.sure_links())?;
+        let outlines =
+            first.needs_perimeter().then(|| Outlines::new(pixels, graph.block.width(), &runs));
+        if !graph.directions.is_empty() {
+            forest.join_runs(runs, graph.weights(0))?;
+        }
         let edges = TileEdges { tile: &graph, parts: vec![&needed] };
         let merging = Merging::new(&edges, forest, &pinned, outlines.transpose()?)?;
         Ok(Self { graph, needed, pinned, merging })
@@ -54,20 +61,25 @@ impl<W: Weight> Tile<W> {
         whole: Block,
         rows: &mut [Vec<&mut [i32]>],
     ) -> Result<Vec<Contraction<W>>> {
-        self.partitions(criteria, |layer, graph, pinned, partition| {
+        self.outcomes(criteria, |layer, graph, pinned, outcome| {
+            let partition = Partition::new(outcome, criteria[layer].min_size)?;
             export(graph, whole, &partition, pinned, &mut rows[layer])
         })
     }
 
     /// Writes the labels of a tile that is the whole picture.
     pub fn label(self, criteria: &[Criterion], labels: &mut [&mut [i32]]) -> Result<()> {
-        self.partitions(criteria, |layer, _, _, partition| partition.write(labels[layer])).map(drop)
+        self.outcomes(criteria, |layer, _, _, outcome| {
+            outcome.write(labels[layer]);
+            Ok(())
+        })
+        .map(drop)
     }
 
-    fn partitions<R>(
+    fn outcomes<R>(
         self,
         criteria: &[Criterion],
-        mut take: impl FnMut(usize, &TileGraph<W>, &[u32], Partition<W>) -> Result<R>,
+        mut take: impl FnMut(usize, &TileGraph<W>, &[u32], Outcome<W, u32>) -> Result<R>,
     ) -> Result<Vec<R>> {
         let Self { graph: ref tile, needed, pinned, merging } = self;
         let (mut shared, mut results) = (Some(merging), Vec::new());
@@ -82,7 +94,7 @@ impl<W: Weight> Tile<W> {
                 results.len(),
                 tile,
                 &pinned,
-                Partition::new(&edges, merging, criterion)?,
+                Outcome::new(&edges, merging, criterion)?,
             )?);
         }
         Ok(results)

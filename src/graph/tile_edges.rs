@@ -6,7 +6,7 @@ use super::{Edge, Graph};
 use crate::base::error::Result;
 use crate::base::memory::Buffer;
 use crate::base::parallel::{self, STRIDE};
-use crate::base::simd::{self, vectorized};
+use crate::base::simd::{self, count_bits, vectorized};
 use crate::base::weight::Weight;
 use crate::base::wide::{WORD, Wide};
 use bytemuck::{Pod, Zeroable};
@@ -28,6 +28,11 @@ impl<W: Weight> TileGraph<W> {
         count_bits(&self.kept)
     }
 
+    /// A bit for each pixel that is sure to be joined to the next one in C order.
+    pub fn sure_links(&self) -> &[u64] {
+        self.sure.chunks(self.padded_len() / WORD).next().unwrap_or_default()
+    }
+
     pub fn needed(&self) -> Result<TileBuckets<W>> {
         bucket(self, &self.needed).map(TileBuckets)
     }
@@ -46,10 +51,6 @@ impl<W: Weight> TileGraph<W> {
 pub struct TileEdges<'a, W: Weight> {
     pub tile: &'a TileGraph<W>,
     pub parts: Vec<&'a TileBuckets<W>>,
-}
-
-fn count_bits(words: &[u64]) -> usize {
-    vectorized!(words.iter().map(|bits| bits.count_ones() as usize).sum())
 }
 
 /// Buckets the edges whose bits are set.
@@ -110,10 +111,13 @@ impl<W: Weight> Graph<W> for TileEdges<'_, W> {
         self.parts.iter().flat_map(|part| part.0.runs(batch)).map(move |run| run.iter().map(unpack))
     }
 
+    /// Leaves out [`TileGraph::sure_links`].
     fn for_sure_edges(&self, mut join: impl FnMut(&[Edge<W>])) -> Result<()> {
         const RUN: usize = 512;
         let (mut pixels, mut edges) = ([0; RUN], [Edge::zeroed(); RUN]);
-        for (direction, sure) in self.tile.sure.chunks(self.tile.padded_len() / WORD).enumerate() {
+        for (direction, sure) in
+            self.tile.sure.chunks(self.tile.padded_len() / WORD).enumerate().skip(1)
+        {
             let (weights, offset) = (self.tile.weights(direction), self.tile.offsets[direction]);
             for (run, sure) in sure.chunks(RUN / WORD).enumerate() {
                 parallel::check()?;

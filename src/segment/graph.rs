@@ -3,7 +3,7 @@
 use crate::base::error::{Result, ensure, non_negative};
 use crate::base::parallel;
 use crate::base::weight::Weight;
-use crate::fh::partition::label_graph;
+use crate::fh::outcome::label_graph;
 use crate::fh::threshold::{Criterion, Threshold};
 
 use crate::graph::list::{EdgeList, VertexId};

@@ -6,7 +6,7 @@ use crate::base::labels::Labels;
 use crate::base::memory::Buffer;
 use crate::base::parallel;
 use crate::base::weight::Weight;
-use crate::fh::partition::label_graph;
+use crate::fh::outcome::label_graph;
 use crate::fh::threshold::{Criterion, Rule};
 use crate::graph::MOST_VERTICES;
 use crate::graph::list::EdgeList;

@@ -7,7 +7,7 @@ use super::error::Result;
 use super::memory::Buffer;
 use super::parallel::Context;
 use super::wide::WORD;
-use fearless_simd::{Level, SimdFloatElement, mask32x16, prelude::*, u32x16};
+use fearless_simd::{Level, SimdFloatElement, prelude::*};
 
 /// The most values in a vector. Buffers have this much slack, so that loops need no tail.
 pub const LANES: usize = 16;
@@ -54,23 +54,28 @@ pub fn store<S: Simd, V: SimdBase<S>>(vector: V, values: &mut [V::Element], star
 /// Writes `first + i` for each set bit `i` to the front of `positions`, and counts them.
 /// `positions` has room for all bits, or for the set ones and a [`WORD`] more.
 pub fn positions(words: &[u64], first: u32, positions: &mut [u32]) -> usize {
-    vectorized!(simd => {
-        let mut indices = u32x16::from_fn(simd, |lane| first + lane as u32);
-        let mut count = 0;
-        for &word in words {
-            let (slots, mut filled) = (&mut positions[count..][..WORD], 0);
-            for lane in (0..WORD).step_by(LANES) {
-                let bits = (word >> lane) as u16;
-                // On Zen, the form that zeroes the other lanes waits for its previous result.
-                let chosen = indices.compress_merge(mask32x16::from_bitmask(simd, bits.into()), indices);
-                store(chosen, slots, filled);
-                filled += bits.count_ones() as usize;
-                indices += LANES as u32;
-            }
-            count += filled;
+    vectorized!(simd => write_positions(simd, words, first, positions))
+}
+
+#[inline(always)]
+fn write_positions<S: Simd>(simd: S, words: &[u64], first: u32, positions: &mut [u32]) -> usize {
+    let (mut indices, mut count) = (S::u32s::from_fn(simd, |lane| first + lane as u32), 0);
+    for &word in words {
+        let (slots, mut filled) = (&mut positions[count..][..WORD], 0);
+        for lane in (0..WORD).step_by(S::u32s::LEN) {
+            let bits = word >> lane & ((1 << S::u32s::LEN) - 1);
+            // On Zen, `compress` waits for its own previous result, and this form does not.
+            store(
+                indices.compress_merge(S::mask32s::from_bitmask(simd, bits), indices),
+                slots,
+                filled,
+            );
+            filled += bits.count_ones() as usize;
+            indices += S::u32s::LEN as u32;
         }
-        count
-    })
+        count += filled;
+    }
+    count
 }
 
 pub fn count_bits(words: &[u64]) -> usize {

@@ -13,8 +13,10 @@ use crate::base::parallel::{self, STRIDE};
 use crate::base::shape::Block;
 use crate::base::weight::Weight;
 use crate::graph::buckets::{Batch, Bounds, Buckets};
+use crate::graph::columns::{Columns, RUN};
 use crate::graph::tile::is_seam;
-use crate::graph::{Edge, Graph, MOST_EDGES, MOST_VERTICES};
+use crate::graph::{Edge, Graph, MOST_EDGES, MOST_VERTICES, Reader};
+use std::hint::select_unpredictable;
 
 /// Combines the pieces of blocks that fill `owned`, a block of the picture `whole`. The result
 /// has a number for each of their nodes, one piece after another.
@@ -143,17 +145,23 @@ impl<W: Weight> Graph<W> for Leftover<'_, W> {
         self.parts.iter().map(|part| &part.links.bounds).collect()
     }
 
-    fn edges(&self, batch: &Batch) -> impl Iterator<Item = impl Iterator<Item = Edge<W>>> {
+    fn runs(
+        &self,
+        batch: &Batch,
+        reader: Reader,
+    ) -> impl Iterator<Item = impl FnOnce(&mut Columns<W>)> {
         let refusers = [Sentinel::Sweep, Sentinel::Frozen].map(|end| end.id(self.vertices));
         self.parts.iter().zip(0..).flat_map(move |(&Part { links, first_node }, part)| {
             let first_id: u32 = part << self.place_bits;
-            let ids = (first_id + links.span(batch).start as u32..).step_by(STRIDE);
+            let ids = (first_id + links.span(batch).start as u32..).step_by(RUN);
             links.runs(batch).zip(ids).map(move |(run, first_id)| {
-                run.iter().zip(first_id..).map(move |(link, id)| {
+                let edges = run.iter().enumerate().map(move |(index, link)| {
+                    let is_own = link.may_merge() | (reader == Reader::Sweep);
                     let ends = link.ends.map(|end| first_node + end);
-                    let ends = std::hint::select_unpredictable(link.may_merge(), ends, refusers);
-                    Edge { weight: link.weight, id, ends }
-                })
+                    let ends = select_unpredictable(is_own, ends, refusers);
+                    Edge { weight: link.weight, id: first_id + index as u32, ends }
+                });
+                |columns: &mut Columns<W>| columns.extend(edges)
             })
         })
     }

@@ -1,11 +1,12 @@
 //! Brings a graph's edges into order lazily: batch by batch, and only those that survive a screen.
 
-use super::forest::{Forest, Node, Size, Trees};
+use super::forest::{Forest, Size};
 use crate::base::error::Result;
 use crate::base::memory::Buffer;
 use crate::base::parallel;
 use crate::base::weight::Weight;
 use crate::graph::buckets::{Batch, batches};
+use crate::graph::columns::Columns;
 use crate::graph::{Edge, Graph};
 use crate::primitives::sort::radix_sort;
 
@@ -14,6 +15,7 @@ const FEWEST_IN_BATCH: usize = 512;
 
 pub struct Feed<W> {
     pub batches: Vec<Batch>,
+    columns: Box<Columns<W>>,
     survivors: Buffer<Edge<W>>,
     spare: Buffer<Edge<W>>,
     counts: Vec<u32>,
@@ -25,33 +27,37 @@ impl<W: Weight> Feed<W> {
         let batches = batches(&graph.bounds(), first_key, FEWEST_IN_BATCH);
         let longest = batches.iter().map(|batch| batch.len).max().unwrap_or(0);
         let (survivors, spare) = (Buffer::stale(longest)?, Buffer::stale(longest)?);
-        Ok(Self { batches, survivors, spare, counts: Vec::new() })
+        Ok(Self { batches, columns: bytemuck::zeroed_box(), survivors, spare, counts: Vec::new() })
     }
 
-    /// Those of a batch's edges that pass [`Forest::screen`], by weight.
+    /// Those of a batch's edges that pass [`Forest::screen`] and then `refine`, by weight.
     pub fn sorted<N: Size>(
         &mut self,
         forest: &mut Forest<W, N>,
         batch: &Batch,
-        runs: impl Iterator<Item = impl Iterator<Item = Edge<W>>>,
-        matter: impl Fn(&Trees<W, N>, Node, Node) -> bool + Copy,
+        runs: impl Iterator<Item = impl FnOnce(&mut Columns<W>)>,
+        last: u32,
+        refine: impl Fn(&mut Forest<W, N>, &mut [Edge<W>]) -> usize,
     ) -> Result<&mut [Edge<W>]> {
-        let (survivors, mut count) = (&mut *self.survivors, 0);
-        for edges in runs {
-            parallel::check()?;
-            count += forest.screen(edges, &mut survivors[count..], matter);
+        let (survivors, mut count, mut runs) = (&mut *self.survivors, 0, runs.peekable());
+        while let Some(run) = runs.next() {
+            run(&mut self.columns);
+            if self.columns.is_full() || runs.peek().is_none() {
+                parallel::check()?;
+                let passed = forest.screen(&mut self.columns, last, &mut survivors[count..]);
+                count += refine(forest, &mut survivors[count..][..passed]);
+            }
         }
-        sort(&mut survivors[..count], &mut self.spare, &mut self.counts, batch);
+        let (key, order) =
+            (|edge: &Edge<W>| edge.weight.key(), |edge: &Edge<W>| edge.weight.order());
+        radix_sort(
+            &mut survivors[..count],
+            &mut self.spare,
+            &mut self.counts,
+            batch.keys.clone(),
+            key,
+            order,
+        );
         Ok(&mut survivors[..count])
     }
-}
-
-fn sort<W: Weight>(
-    edges: &mut [Edge<W>],
-    spare: &mut [Edge<W>],
-    counts: &mut Vec<u32>,
-    batch: &Batch,
-) {
-    let (key, order) = (|edge: &Edge<W>| edge.weight.key(), |edge: &Edge<W>| edge.weight.order());
-    radix_sort(edges, spare, counts, batch.keys.clone(), key, order);
 }

@@ -10,6 +10,7 @@ use crate::base::memory::Buffer;
 use crate::base::simd::prefetch;
 use crate::base::weight::Weight;
 use crate::base::wide::WORD;
+use crate::graph::columns::Columns;
 use crate::graph::{Edge, MOST_VERTICES};
 use bytemuck::{Pod, Zeroable};
 use std::hint::select_unpredictable;
@@ -157,28 +158,49 @@ impl<W: Weight, N: Size> Forest<W, N> {
         result
     }
 
-    /// Copies to `survivors` the edges whose ends have no common ancestor three steps up and that
-    /// `matter`, with those ancestors as their ends, and counts them. Nothing branches on the data.
-    #[inline(never)]
+    /// Moves to `survivors` the edges whose ends have distinct ancestors three steps up, none of
+    /// them after node `last`. Those become their ends. Returns their number.
     pub fn screen(
         &mut self,
-        edges: impl Iterator<Item = Edge<W>>,
+        edges: &mut Columns<W>,
+        last: u32,
         survivors: &mut [Edge<W>],
+    ) -> usize {
+        self.climb(edges.ends_mut());
+        edges.keep_between(last);
+        edges.drain(survivors)
+    }
+
+    #[inline(never)]
+    fn climb(&mut self, [firsts, seconds]: [&mut [u32]; 2]) {
+        if self.outgrows_cache() {
+            let parents = &*self.parents;
+            firsts.iter().chain(&*seconds).for_each(|&end| prefetch(parents, end as usize));
+        }
+        self.edit(|trees| {
+            for (a, b) in firsts.iter_mut().zip(seconds) {
+                [*a, *b] = trees.shorten([*a, *b]);
+            }
+        });
+    }
+
+    /// Moves to the front the edges whose ends' parents `matter`, and counts them.
+    #[inline(never)]
+    pub fn retain(
+        &mut self,
+        edges: &mut [Edge<W>],
         matter: impl Fn(&Trees<W, N>, Node, Node) -> bool,
     ) -> usize {
-        let outgrows_cache = self.outgrows_cache();
         self.edit(|trees| {
             let mut count = 0;
-            if !outgrows_cache {
-                for edge in edges {
-                    count += trees.screen(edge, &mut survivors[count], &matter);
-                }
-                return count;
-            }
-            let total = survivors.iter_mut().zip(edges).map(|(slot, edge)| *slot = edge).count();
-            for index in 0..total {
-                trees.look_ahead(&survivors[index..total]);
-                count += trees.screen(survivors[index], &mut survivors[count], &matter);
+            for index in 0..edges.len() {
+                let edge = edges[index];
+                edges[count] = edge;
+                count += usize::from(matter(
+                    trees,
+                    trees.enter(edge.ends[0]),
+                    trees.enter(edge.ends[1]),
+                ));
             }
             count
         })
@@ -277,20 +299,13 @@ impl<W: Weight, N: Size> Trees<'_, W, N> {
         }
     }
 
-    /// Writes the edge with its ends' ancestors. Returns 1 if it survives, else 0.
+    /// Hangs two vertices right under their ancestors three steps up, and returns those.
     #[inline(always)]
-    fn screen(
-        &mut self,
-        edge: Edge<W>,
-        slot: &mut Edge<W>,
-        matter: &impl Fn(&Self, Node, Node) -> bool,
-    ) -> usize {
-        let [a, b] = edge.ends;
+    fn shorten(&mut self, [a, b]: [u32; 2]) -> [u32; 2] {
         let first = self.parent(self.parent(self.enter(a)));
         let second = self.parent(self.parent(self.enter(b)));
         (self.parents[a as usize], self.parents[b as usize]) = (first.0, second.0);
-        *slot = Edge { ends: [first.0, second.0], ..edge };
-        usize::from((first != second) & matter(self, first, second))
+        [first.0, second.0]
     }
 
     #[inline(always)]

@@ -74,5 +74,5 @@ pub fn may_join<W: Weight, N: Size>(
         trees.is_root(node)
             & estimate.surely_refuses(floor, component.internal, component.size.into())
     };
-    !(is_frozen(a) | is_frozen(b) | (a.max(b) > trees.sentinel(Sentinel::Open)))
+    !(is_frozen(a) | is_frozen(b))
 }

@@ -11,7 +11,7 @@ use crate::base::parallel::{self, STRIDE};
 use crate::base::simd::vectorized;
 use crate::base::weight::Weight;
 
-use crate::graph::{Edge, Graph};
+use crate::graph::{Edge, Graph, Reader};
 use std::ops::Range;
 
 /// Runs of equal weights at least this long are worth a second pass.
@@ -135,24 +135,25 @@ impl<'a, W: Weight, N: Size> Pass<'a, W, N> {
         }
         let estimate = self.criterion.estimate();
         for batch in std::mem::take(&mut feed.batches) {
-            let (floor, forest, edges) =
-                (W::floor_of(batch.keys.start), &mut self.state.forest, graph.edges(&batch));
+            let (floor, forest, edges) = (
+                W::floor_of(batch.keys.start),
+                &mut self.state.forest,
+                graph.runs(&batch, Reader::Merging),
+            );
             if estimate.surely_refuses(floor, self.state.heaviest_join, 1) {
                 (self.state.next_key, unlisted_from) = (Some(done), unlisted_from.or(Some(done)));
                 break;
             }
-            let edges = match unlisted_from {
-                None if self.criterion.min_size > 0 => {
-                    feed.sorted(forest, &batch, edges, |_, _, _| true)?
-                }
-                // With no sweep to follow, an edge of a frozen component need not even be refused.
-                None => feed.sorted(forest, &batch, edges, |trees, a, b| {
-                    a.max(b) <= trees.sentinel(Sentinel::Open)
-                })?,
-                Some(_) => feed.sorted(forest, &batch, edges, |trees, a, b| {
-                    may_join(trees, [a, b], estimate, floor)
-                })?,
-            };
+            // The edges of frozen components matter only as refusals to list.
+            let is_listing = unlisted_from.is_none() && self.criterion.min_size > 0;
+            let last = if is_listing { u32::MAX } else { Sentinel::Open.id(forest.vertices()) };
+            let edges =
+                feed.sorted(forest, &batch, edges, last, |forest, edges| match unlisted_from {
+                    None => edges.len(),
+                    Some(_) => {
+                        forest.retain(edges, |trees, a, b| may_join(trees, [a, b], estimate, floor))
+                    }
+                })?;
             let (joins, listed) = (forest.joins().len(), self.refused_count);
             let is_through = self.offer(edges)?;
             if let Some(last) = edges.last()

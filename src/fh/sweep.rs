@@ -11,15 +11,12 @@ use crate::base::error::Result;
 use crate::base::memory::Buffer;
 use crate::base::parallel::{self, STRIDE};
 use crate::base::weight::Weight;
-use crate::graph::{Edge, Graph};
-use bytemuck::Zeroable;
+use crate::graph::columns::RUN;
+use crate::graph::{Edge, Graph, Reader};
 
 /// Flags of a root. With either, a small region is unsure.
 pub const OPEN: u8 = 1;
 pub const MET_UNSURE: u8 = 2;
-
-/// Listed refusals that are screened at once.
-const CHUNK: usize = 512;
 
 /// Joins the small regions. `flags` has [`OPEN`] set for the open roots, and gains [`MET_UNSURE`].
 pub fn sweep<W: Weight, N: Size>(
@@ -35,23 +32,27 @@ pub fn sweep<W: Weight, N: Size>(
     forest.flatten();
     let groups = Groups(Buffer::filled(if flags.contains(&OPEN) { flags.len() } else { 0 }, 0)?);
     let mut sweep = Sweep { flags, groups, min_size };
-    let has_small = move |trees: &Trees<W, N>, a, b| trees.smaller_size(a, b) < min_size;
+    let has_small = |forest: &mut Forest<W, N>, edges: &mut [Edge<W>]| {
+        forest.retain(edges, |trees, a, b| trees.smaller_size(a, b) < min_size)
+    };
     let with_own_ends = |edge: Edge<W>| Edge { ends: graph.ends(edge.id), ..edge };
 
     order_ties(graph, &mut listed);
-    let [mut likely, mut survivors] = [[Edge::zeroed(); CHUNK]; 2];
-    for refusals in listed.chunks(CHUNK) {
+    for refusals in listed.chunks_mut(RUN) {
         // Looking up an edge's own ends is slow, so the listed ones are tried first.
-        let count = forest.screen(refusals.iter().copied(), &mut likely, has_small);
-        let edges = likely[..count].iter().copied().map(with_own_ends);
-        let count = forest.screen(edges, &mut survivors, has_small);
-        sweep.take(forest, &survivors[..count])?;
+        let count =
+            forest.retain(refusals, |trees, a, b| (a != b) & (trees.smaller_size(a, b) < min_size));
+        let likely = &mut refusals[..count];
+        likely.iter_mut().for_each(|edge| *edge = with_own_ends(*edge));
+        let count =
+            forest.retain(likely, |trees, a, b| (a != b) & (trees.smaller_size(a, b) < min_size));
+        sweep.take(forest, &likely[..count])?;
     }
     if let Some(first_key) = unlisted_from {
         let mut feed = Feed::new(graph, first_key)?;
         for batch in std::mem::take(&mut feed.batches) {
-            let runs = graph.edges(&batch).map(|run| run.map(with_own_ends));
-            let edges = feed.sorted(forest, &batch, runs, has_small)?;
+            let runs = graph.runs(&batch, Reader::Sweep);
+            let edges = feed.sorted(forest, &batch, runs, u32::MAX, has_small)?;
             order_ties(graph, edges);
             sweep.take(forest, edges)?;
         }

@@ -1,5 +1,6 @@
 //! Edges grouped by the leading bits of their weights: the first, coarse step of sorting them.
 
+use super::columns::RUN;
 use crate::base::error::Result;
 use crate::base::memory::Buffer;
 use crate::base::parallel::{self, STRIDE};
@@ -61,7 +62,7 @@ impl<E: Pod> Buckets<E> {
     }
 
     pub fn runs(&self, batch: &Batch) -> std::slice::Chunks<'_, E> {
-        self.entries[self.span(batch)].chunks(STRIDE)
+        self.entries[self.span(batch)].chunks(RUN)
     }
 }
 

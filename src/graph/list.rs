@@ -1,7 +1,8 @@
 //! A graph given edge by edge.
 
 use super::buckets::{Batch, Bounds, Buckets};
-use super::{Edge, Graph, MOST_EDGES, MOST_VERTICES};
+use super::columns::Columns;
+use super::{Edge, Graph, MOST_EDGES, MOST_VERTICES, Reader};
 use crate::base::error::{Result, at_most, ensure};
 use crate::base::parallel::{self, STRIDE};
 use crate::base::weight::Weight;
@@ -81,8 +82,9 @@ impl<V: VertexId, W: Weight> Graph<W> for EdgeList<'_, V, W> {
         self.parts.iter().map(|part| &part.bounds).collect()
     }
 
-    fn edges(&self, batch: &Batch) -> impl Iterator<Item = impl Iterator<Item = Edge<W>>> {
-        self.parts.iter().flat_map(|part| part.runs(batch)).map(|run| run.iter().copied())
+    fn runs(&self, batch: &Batch, _: Reader) -> impl Iterator<Item = impl FnOnce(&mut Columns<W>)> {
+        let runs = self.parts.iter().flat_map(|part| part.runs(batch));
+        runs.map(|run| |columns: &mut Columns<W>| columns.extend(run.iter().copied()))
     }
 
     fn rank(&self, id: u32) -> u64 {

@@ -1,8 +1,9 @@
 //! A pruned tile's edges, bucketed for the engine.
 
 use super::buckets::{Batch, Bounds, Buckets};
+use super::columns::Columns;
 use super::tile::TileGraph;
-use super::{Edge, Graph};
+use super::{Edge, Graph, Reader};
 use crate::base::error::Result;
 use crate::base::memory::Buffer;
 use crate::base::parallel::{self, STRIDE};
@@ -98,17 +99,21 @@ impl<W: Weight> Graph<W> for TileEdges<'_, W> {
         self.parts.iter().map(|part| &part.0.bounds).collect()
     }
 
-    fn edges(&self, batch: &Batch) -> impl Iterator<Item = impl Iterator<Item = Edge<W>>> {
-        let offsets = &self.tile.offsets;
-        let unpack = move |&Entry { weight, id }| {
+    fn runs(&self, batch: &Batch, _: Reader) -> impl Iterator<Item = impl FnOnce(&mut Columns<W>)> {
+        let unpack = |&Entry { weight, id }| {
             let (direction, pixel) = TileGraph::<W>::locate(id);
             Edge {
                 weight: bytemuck::cast::<W::Raw, W>(weight),
                 id,
-                ends: [pixel, pixel + offsets[direction]],
+                ends: [pixel, direction as u32],
             }
         };
-        self.parts.iter().flat_map(|part| part.0.runs(batch)).map(move |run| run.iter().map(unpack))
+        self.parts.iter().flat_map(|part| part.0.runs(batch)).map(move |run| {
+            move |columns: &mut Columns<W>| {
+                columns.extend(run.iter().map(unpack));
+                columns.follow_directions(run.len(), &self.tile.offsets);
+            }
+        })
     }
 
     /// Leaves out [`TileGraph::sure_links`].

@@ -1,0 +1,93 @@
+//! A few edges with an array for each field, so that vector code can test and drop them.
+
+use super::Edge;
+use crate::base::simd::{LANES, Mask, Vector, floats, load, store, vectorized};
+use crate::base::weight::Weight;
+use bytemuck::Zeroable;
+use fearless_simd::{prelude::*, u32x16};
+
+/// The most edges that are added at once. The columns then stay in the fastest cache.
+pub const RUN: usize = 512;
+const ROOM: usize = 2 * RUN + LANES;
+
+#[derive(Zeroable)]
+#[repr(align(64))]
+pub struct Columns<W> {
+    weights: [W; ROOM],
+    ids: [u32; ROOM],
+    ends: [[u32; ROOM]; 2],
+    len: usize,
+}
+
+impl<W: Weight> Columns<W> {
+    /// Whether another [`RUN`] may not fit.
+    pub fn is_full(&self) -> bool {
+        self.len >= RUN
+    }
+
+    pub fn extend(&mut self, run: impl ExactSizeIterator<Item = Edge<W>>) {
+        let span = self.len..self.len + run.len();
+        self.len = span.end;
+        let [firsts, seconds] = &mut self.ends;
+        let ends = firsts[span.clone()].iter_mut().zip(&mut seconds[span.clone()]);
+        let slots = self.weights[span.clone()].iter_mut().zip(&mut self.ids[span]).zip(ends);
+        vectorized!(for (((weight, id), (first, second)), edge) in slots.zip(run) {
+            (*weight, *id, [*first, *second]) = (edge.weight, edge.id, edge.ends);
+        });
+    }
+
+    /// The last `count` edges have a direction for a second end. Puts the end itself there.
+    pub fn follow_directions(&mut self, count: usize, offsets: &[u32; LANES]) {
+        let [firsts, seconds] = &mut self.ends;
+        vectorized!(simd => for start in (self.len - count..self.len).step_by(LANES) {
+            let (first, direction): (u32x16<_>, u32x16<_>) = (load(simd, firsts, start), load(simd, seconds, start));
+            let bytes = direction * 0x0404_0404 + u32::from_ne_bytes([0, 1, 2, 3]);
+            store(first + u32x16::load_array(simd, *offsets).swizzle_dyn(bytes.to_bytes()), seconds, start);
+        });
+    }
+
+    pub fn ends_mut(&mut self) -> [&mut [u32]; 2] {
+        self.ends.each_mut().map(|ends| &mut ends[..self.len])
+    }
+
+    /// Keeps the edges whose ends differ, and are at most `last`.
+    pub fn keep_between(&mut self, last: u32) {
+        let len = self.len;
+        self.ends.iter_mut().for_each(|ends| ends[len..][..LANES].fill(0));
+        self.len = vectorized!(simd => self.compress(simd, last));
+    }
+
+    #[inline(always)]
+    fn compress<S: Simd>(&mut self, simd: S, last: u32) -> usize {
+        let ([firsts, seconds], mut count) = (&mut self.ends, 0);
+        for start in (0..self.len).step_by(S::u32s::LEN) {
+            let (a, b): (S::u32s, S::u32s) =
+                (load(simd, firsts, start), load(simd, seconds, start));
+            let (ids, stays): (S::u32s, _) =
+                (load(simd, &self.ids, start), a.simd_ne(b) & a.max(b).simd_le(last));
+            store(a.compress_merge(stays, a), firsts, count);
+            store(b.compress_merge(stays, b), seconds, count);
+            store(ids.compress_merge(stays, ids), &mut self.ids, count);
+            for lane in (0..S::u32s::LEN).step_by(Vector::<W, S>::LEN) {
+                let stays = Mask::<W, S>::from_bitmask(simd, stays.to_bitmask() >> lane);
+                let weights = floats(simd, &self.weights, start + lane);
+                store(weights.compress_merge(stays, weights), &mut self.weights, count);
+                count += stays.to_bitmask().count_ones() as usize;
+            }
+        }
+        count
+    }
+
+    /// Moves the edges to the front of `edges`, and counts them.
+    pub fn drain(&mut self, edges: &mut [Edge<W>]) -> usize {
+        let len = std::mem::take(&mut self.len);
+        let fields =
+            self.weights[..len].iter().zip(&self.ids).zip(self.ends[0].iter().zip(&self.ends[1]));
+        vectorized!(
+            for (edge, ((&weight, &id), (&a, &b))) in edges[..len].iter_mut().zip(fields) {
+                *edge = Edge { weight, id, ends: [a, b] };
+            }
+        );
+        len
+    }
+}

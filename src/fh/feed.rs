@@ -50,14 +50,13 @@ impl<W: Weight> Feed<W> {
         }
         let (key, order) =
             (|edge: &Edge<W>| edge.weight.key(), |edge: &Edge<W>| edge.weight.order());
-        radix_sort(
+        Ok(radix_sort(
             &mut survivors[..count],
             &mut self.spare,
             &mut self.counts,
             batch.keys.clone(),
             key,
             order,
-        );
-        Ok(&mut survivors[..count])
+        ))
     }
 }

@@ -1,40 +1,97 @@
 //! A radix sort for many small batches whose keys span a known range.
 
+use crate::base::simd::{load, store, vectorized};
+use fearless_simd::{prelude::*, u16x32};
 use std::ops::Range;
 
-const MOST_DIGIT_BITS: u32 = 11;
-/// Bits sorted beyond log2 of the item count. Few items then agree in all the sorted bits.
-const SPARE_BITS: u32 = 5;
 const FEWEST_FOR_RADIX: usize = 24;
+/// Up to here, a count for each prefix fits the fastest cache.
+const MOST_FOR_ONE_PASS: usize = 4096;
+/// Bits sorted beyond log2 of the item count, in one pass and in two. Few items then agree in all
+/// the sorted bits.
+const SPARE_BITS: [u32; 2] = [3, 7];
+const MOST_DIGIT_BITS: u32 = 11;
 
 /// Sorts `items` by `order`, given a `key` within `keys` that never decreases in that order.
 ///
-/// Two stable counting passes order the items by their keys' leading bits, and a comparison sort
-/// mends the few groups that are still out of order. `spare` is at least as long as `items`.
+/// Counting orders the items by their keys' leading bits, and comparisons mend the few groups that
+/// are still out of order. The result is in `items` or in `spare`, which is at least as long.
 #[inline(never)]
-pub fn radix_sort<T: Copy>(
-    items: &mut [T],
-    spare: &mut [T],
+pub fn radix_sort<'a, T: Copy>(
+    items: &'a mut [T],
+    spare: &'a mut [T],
     counts: &mut Vec<u32>,
     keys: Range<u32>,
     key: impl Fn(&T) -> u32,
     order: impl Fn(&T) -> u64,
-) {
+) -> &'a mut [T] {
     if items.len() < FEWEST_FOR_RADIX {
-        return items.sort_unstable_by_key(order);
+        items.sort_unstable_by_key(&order);
     }
     if items.is_sorted_by_key(&order) {
-        return;
+        return items;
     }
-    let key_bits = u32::BITS - (keys.end - 1 - keys.start).leading_zeros();
-    let digit_bits = ((items.len().ilog2() + 2 + SPARE_BITS) / 2).min(MOST_DIGIT_BITS);
-    let shift = key_bits.saturating_sub(2 * digit_bits);
+    let (spare, is_small) = (&mut spare[..items.len()], items.len() <= MOST_FOR_ONE_PASS);
+    let bits = match is_small {
+        true => items.len().ilog2() + SPARE_BITS[0],
+        false => ((items.len().ilog2() + SPARE_BITS[1]) / 2).min(MOST_DIGIT_BITS) * 2,
+    };
+    let shift = (u32::BITS - (keys.end - 1 - keys.start).leading_zeros()).saturating_sub(bits);
     let (key, least) = (&key, keys.start);
     let prefix = move |item: &T| ((key(item) - least) >> shift) as usize;
+    let sorted = if is_small {
+        let prefixes = ((keys.end - 1 - least) >> shift) as usize + 1;
+        in_one_pass(items, spare, counts, prefixes, prefix);
+        spare
+    } else {
+        in_two_passes(items, spare, counts, bits / 2, prefix);
+        items
+    };
+    mend(sorted, prefix, order);
+    sorted
+}
+
+#[inline(never)]
+fn in_one_pass<T: Copy>(
+    from: &[T],
+    to: &mut [T],
+    counts: &mut Vec<u32>,
+    prefixes: usize,
+    prefix: impl Fn(&T) -> usize,
+) {
+    const LEN: usize = 32;
+    counts.clear();
+    counts.resize(prefixes.next_multiple_of(LEN) / 2, 0);
+    let counts: &mut [u16] = bytemuck::cast_slice_mut(counts);
+    from.iter().for_each(|item| counts[prefix(item)] += 1);
+    vectorized!(simd => {
+        let mut before = u16x32::splat(simd, 0);
+        for counts in counts.as_chunks_mut::<LEN>().0 {
+            let own: u16x32<_> = load(simd, counts, 0);
+            let mut sums = own + own.shift_elements_right::<1>(0);
+            sums += sums.shift_elements_right::<2>(0);
+            sums += sums.shift_elements_right::<4>(0);
+            sums += sums.shift_elements_right::<8>(0);
+            sums += sums.shift_elements_right::<16>(0);
+            store(before + sums - own, counts, 0);
+            before += sums[LEN - 1];
+        }
+    });
+    scatter(from, to, counts, prefix);
+}
+
+/// The result is in `items` again.
+#[inline(never)]
+fn in_two_passes<T: Copy>(
+    items: &mut [T],
+    spare: &mut [T],
+    counts: &mut Vec<u32>,
+    digit_bits: u32,
+    prefix: impl Fn(&T) -> usize + Copy,
+) {
     let digits = 1 << digit_bits;
     let low = move |prefix: usize| prefix & (digits - 1);
     let high = move |prefix: usize| prefix >> digit_bits;
-
     counts.clear();
     counts.resize(2 * digits, 0);
     let (low_starts, high_starts) = counts.split_at_mut(digits);
@@ -45,17 +102,25 @@ pub fn radix_sort<T: Copy>(
     }
     counts_to_starts(low_starts);
     counts_to_starts(high_starts);
-    let spare = &mut spare[..items.len()];
     scatter(items, spare, low_starts, move |item| low(prefix(item)));
     scatter(spare, items, high_starts, move |item| high(prefix(item)));
+}
 
-    let mut sorted = 0;
-    while let Some(step) = items[sorted..].windows(2).position(|w| order(&w[0]) > order(&w[1])) {
-        let (before, after) = items.split_at(sorted + step);
-        let in_group = |item: &&T| prefix(item) == prefix(&after[0]);
-        let start = before.len() - before.iter().rev().take_while(in_group).count();
-        sorted = before.len() + after.iter().take_while(in_group).count();
-        items[start..sorted].sort_unstable_by_key(&order);
+/// Sorts items that are in order but for those of equal prefix.
+#[inline(never)]
+fn mend<T>(items: &mut [T], prefix: impl Fn(&T) -> usize, order: impl Fn(&T) -> u64) {
+    let mut index = 1;
+    while let Some(step) = items[index - 1..].windows(2).position(|w| order(&w[0]) > order(&w[1])) {
+        index += step;
+        items.swap(index - 1, index);
+        // Most groups are pairs.
+        if index > 1 && order(&items[index - 2]) > order(&items[index - 1]) {
+            let (before, after) = items.split_at(index);
+            let in_group = |item: &&T| prefix(item) == prefix(&after[0]);
+            let start = index - before.iter().rev().take_while(in_group).count();
+            index += after.iter().take_while(in_group).count();
+            items[start..index].sort_unstable_by_key(&order);
+        }
     }
 }
 
@@ -66,11 +131,16 @@ pub fn counts_to_starts(counts: &mut [u32]) -> usize {
 }
 
 #[inline(never)]
-fn scatter<T: Copy>(from: &[T], to: &mut [T], starts: &mut [u32], digit: impl Fn(&T) -> usize) {
+fn scatter<T: Copy, Count: Copy + Into<u32> + From<u8> + std::ops::AddAssign>(
+    from: &[T],
+    to: &mut [T],
+    starts: &mut [Count],
+    digit: impl Fn(&T) -> usize,
+) {
     for item in from {
         let next = &mut starts[digit(item)];
-        let slot = *next as usize;
-        *next += 1;
+        let slot = (*next).into() as usize;
+        *next += 1.into();
         to[slot] = *item;
     }
 }

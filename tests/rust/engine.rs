@@ -131,14 +131,14 @@ proptest! {
     }
 
     #[test]
-    fn the_radix_sort_sorts(keys in vec(0..u32::MAX, 0..3000), bits in 1..32u32, start in 0..1000u32) {
+    fn the_radix_sort_sorts(keys in vec(0..u32::MAX, 0..6000), bits in 1..32u32, start in 0..1000u32) {
         let mut items: Vec<(u32, u16)> = keys.iter().map(|&key| (start + (key >> bits), key as u16)).collect();
         let (mut expected, mut spare) = (items.clone(), items.clone());
         expected.sort();
         let range = start..start + (u32::MAX >> bits) + 1;
         let order = |&(key, rest): &(u32, u16)| u64::from(key) << 16 | u64::from(rest);
-        internals::radix_sort(&mut items, &mut spare, &mut Vec::new(), range, |item| item.0, order);
-        prop_assert_eq!(items, expected);
+        let sorted = internals::radix_sort(&mut items, &mut spare, &mut Vec::new(), range, |item| item.0, order);
+        prop_assert_eq!(&*sorted, &expected[..]);
     }
 }
 

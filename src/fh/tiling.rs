@@ -140,13 +140,12 @@ impl Job<'_> {
         canvas: Canvas<'a>,
         tiles: usize,
     ) -> Result<Vec<Layers<'a, W>>> {
-        let mut parts = Vec::new();
         if tiles <= MOST_CHILDREN {
-            canvas.divide(tiles, tiles, &mut parts);
+            let parts = canvas.divide(tiles, tiles);
             return parallel::map(parts, |(canvas, tiles)| self.contract_tree(canvas, tiles));
         }
         let groups = tiles.div_ceil(GROUP_TILES).next_multiple_of(parallel::threads().min(4));
-        canvas.divide(tiles, groups.min(MOST_CHILDREN), &mut parts);
+        let parts = canvas.divide(tiles, groups.min(MOST_CHILDREN));
         // Combining a group takes one thread, so a group for each is made ready at the same time.
         let (mut parts, mut contracted) = (parts.into_iter(), Vec::new());
         while parts.len() > 0 {

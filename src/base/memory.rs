@@ -75,7 +75,7 @@ fn keep_spare(pages: Pages) {
 }
 
 /// Keeps the most recently used buffers that fit the limits, and gives the others back.
-fn trim_spare() {
+pub fn trim_spare() {
     let Some(mut spare) = lock_spare() else { return };
     let (mut bytes, mut surplus) = (0, Vec::new());
     for index in (0..spare.len()).rev() {

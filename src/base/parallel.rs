@@ -113,6 +113,13 @@ pub fn for_each<T: Send>(
     map(items, work).map(drop)
 }
 
+/// Hands a chore to an idle thread, if there are threads, and does not wait for it.
+pub fn meanwhile(chore: fn()) {
+    if threads() > 1 {
+        rayon::spawn(chore);
+    }
+}
+
 /// Cuts `0..len` into ranges of `step`.
 pub fn ranges(len: usize, step: usize) -> impl Iterator<Item = std::ops::Range<usize>> + Clone {
     let step = step.max(1);

@@ -16,6 +16,8 @@ use std::ops::Range;
 
 /// Runs of equal weights at least this long are worth a second pass.
 const LONG_TIE: usize = 16;
+/// Once more than one edge in this many is listed for the sweep, it is faster to read them again.
+const LISTED_SHARE: usize = 8;
 
 /// The edges that merging leaves to the minimum-size sweep.
 pub struct Refused<W> {
@@ -145,15 +147,15 @@ impl<'a, W: Weight, N: Size> Pass<'a, W, N> {
                 break;
             }
             // The edges of frozen components matter only as refusals to list.
-            let is_listing = unlisted_from.is_none() && self.criterion.min_size > 0;
+            let is_listing = unlisted_from.is_none() && (self.halts || self.criterion.min_size > 0);
             let last = if is_listing { u32::MAX } else { Sentinel::Open.id(forest.vertices()) };
-            let edges =
-                feed.sorted(forest, &batch, edges, last, |forest, edges| match unlisted_from {
-                    None => edges.len(),
-                    Some(_) => {
-                        forest.retain(edges, |trees, a, b| may_join(trees, [a, b], estimate, floor))
-                    }
-                })?;
+            let lone_vertices_refuse = floor > self.criterion.lone_limit();
+            let edges = feed.sorted(forest, &batch, edges, last, |forest, edges| {
+                if is_listing || !lone_vertices_refuse {
+                    return edges.len();
+                }
+                forest.retain(edges, |trees, a, b| may_join(trees, [a, b], estimate, floor))
+            })?;
             let (joins, listed) = (forest.joins().len(), self.refused_count);
             let is_through = self.offer(edges)?;
             if let Some(last) = edges.last()
@@ -166,10 +168,10 @@ impl<'a, W: Weight, N: Size> Pass<'a, W, N> {
                 break;
             }
             done = batch.keys.end;
-            if unlisted_from.is_some() {
+            let refusals_abound = (self.refused_count - listed) * LISTED_SHARE > batch.len;
+            if !is_listing {
                 self.refused_count = listed;
-            } else if floor > self.criterion.lone_limit() {
-                // From here on even lone pixels refuse, and so most edges are refused.
+            } else if lone_vertices_refuse || (refusals_abound && !self.state.has_open) {
                 unlisted_from = Some(done);
             }
         }

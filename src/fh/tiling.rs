@@ -155,6 +155,8 @@ impl Job<'_> {
             contracted
                 .extend(parallel::map(ready, |(block, parts)| self.combine_parts(block, parts))?);
         }
+        // What follows takes one thread, so another can give back the tiles' memory.
+        parallel::meanwhile(memory::trim_spare);
         Ok(contracted)
     }
 

@@ -55,7 +55,8 @@ pub fn vector_levels() -> Vec<Level> {
     [Level::baseline(), best].into_iter().chain(lesser.into_iter().flatten()).collect()
 }
 
-/// Runs `work` with the given vector instructions.
-pub fn with_level<R>(level: Level, work: impl FnOnce() -> R) -> R {
-    Context { level: Some(level), ..Context::current() }.run(work)
+/// Runs `work` with the given vector instructions and least number of edges in a batch. Small
+/// batches take a small graph down the paths of a large one.
+pub fn with_tuning<R>(level: Level, batch_len: Option<usize>, work: impl FnOnce() -> R) -> R {
+    Context { level: Some(level), batch_len, ..Context::current() }.run(work)
 }

@@ -15,6 +15,8 @@ pub struct Context {
     pub serial: bool,
     /// Vector instructions to use in place of the best ones.
     pub level: Option<Level>,
+    /// The fewest edges in a batch, in place of the best number.
+    pub batch_len: Option<usize>,
 }
 
 thread_local! {

@@ -3,7 +3,7 @@
 use super::forest::{Forest, Size};
 use crate::base::error::Result;
 use crate::base::memory::Buffer;
-use crate::base::parallel;
+use crate::base::parallel::{self, Context};
 use crate::base::weight::Weight;
 use crate::graph::buckets::{Batch, batches};
 use crate::graph::columns::Columns;
@@ -14,7 +14,6 @@ use crate::primitives::sort::radix_sort;
 const FEWEST_IN_BATCH: usize = 512;
 
 pub struct Feed<W> {
-    pub batches: Vec<Batch>,
     columns: Box<Columns<W>>,
     survivors: Buffer<Edge<W>>,
     spare: Buffer<Edge<W>>,
@@ -22,12 +21,16 @@ pub struct Feed<W> {
 }
 
 impl<W: Weight> Feed<W> {
-    /// For the edges from `first_key` on.
-    pub fn new(graph: &impl Graph<W>, first_key: u32) -> Result<Self> {
-        let batches = batches(&graph.bounds(), first_key, FEWEST_IN_BATCH);
+    /// For the edges from `first_key` on, with their batches.
+    pub fn new(graph: &impl Graph<W>, first_key: u32) -> Result<(Self, Vec<Batch>)> {
+        let fewest = Context::read(|context| context.batch_len).unwrap_or(FEWEST_IN_BATCH);
+        let batches = batches(&graph.bounds(), first_key, fewest);
         let longest = batches.iter().map(|batch| batch.len).max().unwrap_or(0);
         let (survivors, spare) = (Buffer::stale(longest)?, Buffer::stale(longest)?);
-        Ok(Self { batches, columns: bytemuck::zeroed_box(), survivors, spare, counts: Vec::new() })
+        Ok((
+            Self { columns: bytemuck::zeroed_box(), survivors, spare, counts: Vec::new() },
+            batches,
+        ))
     }
 
     /// Those of a batch's edges that pass [`Forest::screen`] and then `refine`, by weight.
@@ -36,7 +39,7 @@ impl<W: Weight> Feed<W> {
         forest: &mut Forest<W, N>,
         batch: &Batch,
         runs: impl Iterator<Item = impl FnOnce(&mut Columns<W>)>,
-        last: u32,
+        last_node: u32,
         refine: impl Fn(&mut Forest<W, N>, &mut [Edge<W>]) -> usize,
     ) -> Result<&mut [Edge<W>]> {
         let (survivors, mut count, mut runs) = (&mut *self.survivors, 0, runs.peekable());
@@ -44,7 +47,7 @@ impl<W: Weight> Feed<W> {
             run(&mut self.columns);
             if self.columns.is_full() || runs.peek().is_none() {
                 parallel::check()?;
-                let passed = forest.screen(&mut self.columns, last, &mut survivors[count..]);
+                let passed = forest.screen(&mut self.columns, last_node, &mut survivors[count..]);
                 count += refine(forest, &mut survivors[count..][..passed]);
             }
         }

@@ -11,6 +11,7 @@ use crate::base::parallel::{self, STRIDE};
 use crate::base::simd::vectorized;
 use crate::base::weight::Weight;
 
+use crate::graph::buckets::Batch;
 use crate::graph::{Edge, Graph, Reader};
 use std::ops::Range;
 
@@ -73,7 +74,7 @@ impl<W: Weight, N: Size> Merging<W, N> {
         graph: &impl Graph<W>,
         criterion: &Criterion,
     ) -> Result<Option<u32>> {
-        Pass::new(self, criterion, true)?.feed(graph)?;
+        Pass::new(self, criterion, OnRefusal::Halt)?.feed(graph)?;
         Ok(self.next_key)
     }
 
@@ -83,7 +84,8 @@ impl<W: Weight, N: Size> Merging<W, N> {
         graph: &impl Graph<W>,
         criterion: &Criterion,
     ) -> Result<(Forest<W, N>, Refused<W>)> {
-        let refused = Pass::new(&mut self, criterion, false)?.feed(graph)?;
+        let on_refusal = if criterion.min_size > 0 { OnRefusal::List } else { OnRefusal::Ignore };
+        let refused = Pass::new(&mut self, criterion, on_refusal)?.feed(graph)?;
         Ok((self.forest, refused))
     }
 
@@ -110,19 +112,33 @@ fn join_all<W: Weight, N: Size>(
     });
 }
 
+/// What a pass does about an edge that is refused.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum OnRefusal {
+    /// Stops before it. No edge that would be refused may be screened out unseen.
+    Halt,
+    /// Lists it for the sweep.
+    List,
+    Ignore,
+}
+
 /// A stretch of a [`Merging`] under one criterion.
 struct Pass<'a, W, N> {
     state: &'a mut Merging<W, N>,
     criterion: &'a Criterion<'a>,
-    /// Stop at the first edge that would be refused.
-    halts: bool,
-    refused: Buffer<Edge<W>>,
-    refused_count: usize,
+    on_refusal: OnRefusal,
+    /// Has room for one more.
+    listed: Buffer<Edge<W>>,
+    listed_count: usize,
 }
 
 impl<'a, W: Weight, N: Size> Pass<'a, W, N> {
-    fn new(state: &'a mut Merging<W, N>, criterion: &'a Criterion, halts: bool) -> Result<Self> {
-        Ok(Self { state, criterion, halts, refused: Buffer::stale(0)?, refused_count: 0 })
+    fn new(
+        state: &'a mut Merging<W, N>,
+        criterion: &'a Criterion,
+        on_refusal: OnRefusal,
+    ) -> Result<Self> {
+        Ok(Self { state, criterion, on_refusal, listed: Buffer::stale(1)?, listed_count: 0 })
     }
 
     /// Takes batches until they run out, no component can accept any more, or it halts.
@@ -130,54 +146,66 @@ impl<'a, W: Weight, N: Size> Pass<'a, W, N> {
         let Some(first_key) = self.state.next_key.take() else {
             return Ok(Refused { listed: Buffer::stale(0)?, unlisted_from: None });
         };
-        let (mut feed, mut done, mut unlisted_from) =
-            (Feed::new(graph, first_key)?, first_key, None);
-        if !self.halts {
-            self.refused = Buffer::stale(feed.batches.iter().map(|batch| batch.len).sum())?;
+        let (mut feed, batches) = Feed::new(graph, first_key)?;
+        if self.on_refusal == OnRefusal::List {
+            self.listed = Buffer::stale(batches.iter().map(|batch| batch.len).sum::<usize>() + 1)?;
         }
-        let estimate = self.criterion.estimate();
-        for batch in std::mem::take(&mut feed.batches) {
-            let (floor, forest, edges) = (
-                W::floor_of(batch.keys.start),
-                &mut self.state.forest,
-                graph.runs(&batch, Reader::Merging),
-            );
-            if estimate.surely_refuses(floor, self.state.heaviest_join, 1) {
+        let (mut done, mut unlisted_from) = (first_key, None);
+        for batch in batches {
+            let listed_before = self.listed_count;
+            if !self.take_batch(graph, &mut feed, &batch)? {
                 (self.state.next_key, unlisted_from) = (Some(done), unlisted_from.or(Some(done)));
                 break;
             }
-            // The edges of frozen components matter only as refusals to list.
-            let is_listing = unlisted_from.is_none() && (self.halts || self.criterion.min_size > 0);
-            let last = if is_listing { u32::MAX } else { Sentinel::Open.id(forest.vertices()) };
-            let lone_vertices_refuse = floor > self.criterion.lone_limit();
-            let edges = feed.sorted(forest, &batch, edges, last, |forest, edges| {
-                if is_listing || !lone_vertices_refuse {
-                    return edges.len();
-                }
-                forest.retain(edges, |trees, a, b| may_join(trees, [a, b], estimate, floor))
-            })?;
-            let (joins, listed) = (forest.joins().len(), self.refused_count);
-            let is_through = self.offer(edges)?;
-            if let Some(last) = edges.last()
-                && self.state.forest.joins().len() > joins
-            {
-                self.state.heaviest_join = self.state.heaviest_join.greater(last.weight);
-            }
-            if !is_through {
-                self.state.next_key = Some(done);
-                break;
-            }
             done = batch.keys.end;
-            let refusals_abound = (self.refused_count - listed) * LISTED_SHARE > batch.len;
-            if !is_listing {
-                self.refused_count = listed;
-            } else if lone_vertices_refuse || (refusals_abound && !self.state.has_open) {
-                unlisted_from = Some(done);
+            let abound = (self.listed_count - listed_before) * LISTED_SHARE > batch.len;
+            if self.on_refusal == OnRefusal::List
+                && (self.lone_vertices_refuse(&batch) || (abound && !self.state.has_open))
+            {
+                (self.on_refusal, unlisted_from) = (OnRefusal::Ignore, Some(done));
             }
         }
         self.criterion.check()?;
-        self.refused.truncate(self.refused_count);
-        Ok(Refused { listed: self.refused, unlisted_from })
+        self.listed.truncate(self.listed_count);
+        Ok(Refused { listed: self.listed, unlisted_from })
+    }
+
+    /// From such a batch on, most edges are refused.
+    fn lone_vertices_refuse(&self, batch: &Batch) -> bool {
+        W::floor_of(batch.keys.start) > self.criterion.lone_limit()
+    }
+
+    /// Returns false if it halts, or if no component can accept any more.
+    fn take_batch(
+        &mut self,
+        graph: &impl Graph<W>,
+        feed: &mut Feed<W>,
+        batch: &Batch,
+    ) -> Result<bool> {
+        let (estimate, floor) = (self.criterion.estimate(), W::floor_of(batch.keys.start));
+        if estimate.surely_refuses(floor, self.state.heaviest_join, 1) {
+            return Ok(false);
+        }
+        let ignores = self.on_refusal == OnRefusal::Ignore;
+        let is_worth_testing = ignores && self.lone_vertices_refuse(batch);
+        let forest = &mut self.state.forest;
+        let last_node = if ignores { Sentinel::Open.id(forest.vertices()) } else { u32::MAX };
+        let runs = graph.runs(batch, Reader::Merging);
+        let edges =
+            feed.sorted(forest, batch, runs, last_node, |forest, edges| match is_worth_testing {
+                true => {
+                    forest.retain(edges, |trees, a, b| may_join(trees, [a, b], estimate, floor))
+                }
+                false => edges.len(),
+            })?;
+        let joins = forest.joins().len();
+        let is_through = self.offer(edges)?;
+        if let Some(last) = edges.last()
+            && self.state.forest.joins().len() > joins
+        {
+            self.state.heaviest_join = self.state.heaviest_join.greater(last.weight);
+        }
+        Ok(is_through)
     }
 
     /// Takes the next edges, sorted. Returns false if it halts.
@@ -219,10 +247,11 @@ impl<'a, W: Weight, N: Size> Pass<'a, W, N> {
     /// `EXTRAS`, the usual loop is spared the outlines and the look ahead.
     #[inline(never)]
     fn merge_loop<const FINAL: bool, const EXTRAS: bool>(&mut self, edges: &[Edge<W>]) -> bool {
-        let (criterion, halts) = (self.criterion, self.halts);
+        let (criterion, halts) = (self.criterion, self.on_refusal == OnRefusal::Halt);
+        let listed_below = if self.on_refusal == OnRefusal::List { criterion.min_size } else { 0 };
         let estimate = criterion.estimate();
         let mut judge = Judge { criterion, estimate, outlines: self.state.outlines.as_mut() };
-        let (refused, mut refused_count) = (&mut *self.refused, self.refused_count);
+        let (listed, mut listed_count) = (&mut *self.listed, self.listed_count);
         let is_through = self.state.forest.edit(|trees| {
             let open = trees.sentinel(Sentinel::Open);
             for (index, edge) in edges.iter().enumerate() {
@@ -249,15 +278,15 @@ impl<'a, W: Weight, N: Size> Pass<'a, W, N> {
                 if is_refused && halts {
                     return false;
                 } else if FINAL && is_refused {
-                    refused[refused_count] = Edge { ends: [a.id(), b.id()], ..*edge };
-                    refused_count += usize::from(trees.smaller_size(a, b) < criterion.min_size);
+                    listed[listed_count] = Edge { ends: [a.id(), b.id()], ..*edge };
+                    listed_count += usize::from(trees.smaller_size(a, b) < listed_below);
                 } else if FINAL {
                     trees.hang(a.min(b), open);
                 }
             }
             true
         });
-        self.refused_count = refused_count;
+        self.listed_count = listed_count;
         is_through
     }
 }

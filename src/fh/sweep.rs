@@ -49,8 +49,8 @@ pub fn sweep<W: Weight, N: Size>(
         sweep.take(forest, &likely[..count])?;
     }
     if let Some(first_key) = unlisted_from {
-        let mut feed = Feed::new(graph, first_key)?;
-        for batch in std::mem::take(&mut feed.batches) {
+        let (mut feed, batches) = Feed::new(graph, first_key)?;
+        for batch in batches {
             let runs = graph.runs(&batch, Reader::Sweep);
             let edges = feed.sorted(forest, &batch, runs, u32::MAX, has_small)?;
             order_ties(graph, edges);

@@ -87,11 +87,12 @@ proptest! {
         picture in pictures(any_dims(), 1..=3usize),
         options in options(),
         table in vec(select(vec![0.0, 0.01, 0.1, 1.0]), 7),
+        machine in machines(),
     ) {
         let tau = |size: u64| table[size as usize % table.len()];
         let options = Options { tau: Some(&tau), k: options.k.min(1e3), ..fitted(options, &picture) };
         let expected = grid::segment(&picture, &options, |members| options.k * tau(members.len() as u64));
-        prop_assert_eq!(segment(&picture, &options), expected);
+        prop_assert_eq!(machine.run(|| segment(&picture, &options)), expected);
     }
 
     #[test]
@@ -110,9 +111,10 @@ proptest! {
         picture in pictures(any_dims(), 1..=3usize),
         options in options(),
         ks in vec(ks(), 0..4),
+        machine in machines(),
     ) {
         let options = fitted(options, &picture);
-        let together = fhseg::segment_scales(&picture.image(), &ks, &options).unwrap();
+        let together = machine.run(|| fhseg::segment_scales(&picture.image(), &ks, &options)).unwrap();
         prop_assert_eq!(together.len(), ks.len());
         for (labels, k) in together.into_iter().zip(ks) {
             prop_assert_eq!(labels.into_vec(), segment(&picture, &Options { k, ..options }));
@@ -139,6 +141,20 @@ proptest! {
         let order = |&(key, rest): &(u32, u16)| u64::from(key) << 16 | u64::from(rest);
         let sorted = internals::radix_sort(&mut items, &mut spare, &mut Vec::new(), range, |item| item.0, order);
         prop_assert_eq!(&*sorted, &expected[..]);
+    }
+}
+
+/// Pairs join at `k`, and then fours above it. Only after that does a component refuse an edge.
+#[test]
+fn a_first_refusal_above_k_reaches_the_sweep_and_spares_larger_scales() {
+    let samples = [0, 10, 22, 12, 28, 18, 6, 16].repeat(1000);
+    let picture = Picture { dims: [1, 1, samples.len()], channels: 1, samples, mask: None };
+    let options = Options { k: 10.0, sigma: 0.0, ..Options::default() };
+    let together = fhseg::segment_scales(&picture.image(), &[10.0, 100.0], &options).unwrap();
+    for (labels, k) in together.into_iter().zip([10.0, 100.0]) {
+        let expected =
+            grid::segment(&picture, &Options { k, ..options }, |all| k / all.len() as f64);
+        assert_eq!(labels.into_vec(), expected);
     }
 }
 

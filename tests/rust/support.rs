@@ -81,21 +81,24 @@ pub fn pictures(
     })
 }
 
-/// A thread count and a set of vector instructions.
+/// A thread count, a set of vector instructions and a batch length.
 #[derive(Clone, Copy, Debug)]
 pub struct Machine {
     threads: usize,
     level: usize,
+    batch_len: Option<usize>,
 }
 
 pub fn machines() -> impl Strategy<Value = Machine> {
-    (1..=4usize, 0..internals::vector_levels().len())
-        .prop_map(|(threads, level)| Machine { threads, level })
+    (1..=4usize, 0..internals::vector_levels().len(), proptest::option::weighted(0.7, 1..20usize))
+        .prop_map(|(threads, level, batch_len)| Machine { threads, level, batch_len })
 }
 
 impl Machine {
     pub fn run<R: Send>(self, work: impl FnOnce() -> R + Send) -> R {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(self.threads).build().unwrap();
-        pool.install(|| internals::with_level(internals::vector_levels()[self.level], work))
+        pool.install(|| {
+            internals::with_tuning(internals::vector_levels()[self.level], self.batch_len, work)
+        })
     }
 }

@@ -1,7 +1,7 @@
 //! Puts neighbouring blocks' pieces together and contracts the result again.
 
 use super::forest::{Component, Forest, Sentinel};
-use super::link_set::LinkSet;
+use super::link_set::{Candidate, LinkSet, Turn};
 use super::merge::Merging;
 use super::outcome::Outcome;
 use super::partition::Partition;
@@ -9,13 +9,15 @@ use super::piece::{Contraction, Link, Piece, Pin};
 use super::threshold::Criterion;
 use crate::base::error::{Result, at_most};
 use crate::base::memory::{self, Buffer};
-use crate::base::parallel::{self, STRIDE};
+use crate::base::parallel;
 use crate::base::shape::Block;
+use crate::base::simd::prefetch;
 use crate::base::weight::Weight;
 use crate::graph::buckets::{Batch, Bounds, Buckets};
 use crate::graph::columns::{Columns, RUN};
 use crate::graph::tile::is_seam;
 use crate::graph::{Edge, Graph, MOST_EDGES, MOST_VERTICES, Reader};
+use bytemuck::Zeroable;
 use std::hint::select_unpredictable;
 
 /// Combines the pieces of blocks that fill `owned`, a block of the picture `whole`. The result
@@ -62,19 +64,19 @@ pub fn combine<W: Weight>(
     // Within a part, links are in the order of weight, so repeats may lie anywhere.
     let lengths = parts.iter().map(|part| part.links.entries.len());
     let mut links = LinkSet::new(lengths.clone().sum(), lengths.max().unwrap_or(0) / 2)?;
+    let mut candidates = [Candidate::zeroed(); RUN];
     for Part { links: part, first_node } in parts {
         let places = &places[first_node as usize..];
-        for run in part.entries.chunks(STRIDE) {
+        for run in part.entries.chunks(RUN) {
             parallel::check()?;
-            let placed = run.iter().map(|link| {
+            let mut count = 0;
+            for link in run {
                 let place = |end: u32| places[end as usize].seen_by(link.may_merge());
-                (
-                    bytemuck::cast(link.weight),
-                    [place(link.ends[0]), place(link.ends[1])],
-                    link.rank(),
-                )
-            });
-            links.extend(placed.filter(|&(_, [a, b], _)| a.is_undecided(b)));
+                let [a, b] = [place(link.ends[0]), place(link.ends[1])];
+                candidates[count] = Candidate::new([a, b], u128::new(link.weight, link.rank()));
+                count += usize::from(a.is_undecided(b));
+            }
+            links.extend(&candidates[..count]);
         }
     }
     pins.iter_mut().for_each(|pin| pin.node = places[pin.node as usize].region());
@@ -161,7 +163,11 @@ impl<W: Weight> Graph<W> for Leftover<'_, W> {
                     let ends = select_unpredictable(is_own, ends, refusers);
                     Edge { weight: link.weight, id: first_id + index as u32, ends }
                 });
-                |columns: &mut Columns<W>| columns.extend(edges)
+                move |columns: &mut Columns<W>| {
+                    // The next batch will read what follows, and the parts are too many for the processor to foresee it.
+                    (0..run.len()).step_by(3).for_each(|index| prefetch(run, run.len() + index));
+                    columns.extend(edges)
+                }
             })
         })
     }

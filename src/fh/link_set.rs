@@ -1,4 +1,4 @@
-//! Gathers undecided edges, keeping only the lightest between two regions.
+//! Gathers undecided edges, keeping only the first between two regions.
 //!
 //! Recent pairs of regions sit in a small table until another pair takes their slot. A pair that
 //! comes up again after that gets a second link, which costs a little time and changes no label.
@@ -10,73 +10,88 @@ use crate::base::weight::Weight;
 use bytemuck::{Pod, Zeroable};
 use std::hint::select_unpredictable;
 
+/// An edge's weight above its rank, each in half of the bits: the earlier edge has the lower turn.
+pub trait Turn: Pod + Ord {
+    fn new(weight: impl Weight, rank: u64) -> Self;
+    fn weight<W: Weight>(self) -> W;
+    fn rank(self) -> u64;
+}
+
+macro_rules! turns {
+    ($($whole:ty: $half:ty),+) => {$(
+        impl Turn for $whole {
+            #[inline(always)]
+            fn new(weight: impl Weight, rank: u64) -> Self {
+                Self::from(weight.order()) << <$half>::BITS | Self::from(rank)
+            }
+
+            #[inline(always)]
+            fn weight<W: Weight>(self) -> W {
+                W::from_order(((self >> <$half>::BITS) as $half).into())
+            }
+
+            #[inline(always)]
+            fn rank(self) -> u64 {
+                (self as $half).into()
+            }
+        }
+    )+};
+}
+turns!(u64: u32, u128: u64);
+
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, packed)]
-pub struct Candidate<Raw, Rank> {
-    /// The places of its ends. 0 marks an empty slot.
+pub struct Candidate<T> {
+    /// The places of its ends, the lower first. 0 marks an empty slot.
     pair: u64,
-    /// Orders edges of equal weight.
-    pub rank: Rank,
-    /// The bits of its weight.
-    pub weight: Raw,
+    pub turn: T,
 }
 
-impl<Raw, Rank> Candidate<Raw, Rank> {
-    pub fn regions(&self) -> [u32; 2] {
-        let [a, b]: [Place; 2] = bytemuck::cast(self.pair);
-        [a.region(), b.region()]
+impl<T> Candidate<T> {
+    #[inline(always)]
+    pub fn new([a, b]: [Place; 2], turn: T) -> Self {
+        Self { pair: bytemuck::cast([a.min(b), a.max(b)]), turn }
     }
 
-    pub fn may_merge(&self) -> bool {
-        let [a, b]: [Place; 2] = bytemuck::cast(self.pair);
-        a.may_merge(b)
+    #[inline(always)]
+    pub fn ends(&self) -> [Place; 2] {
+        bytemuck::cast(self.pair)
     }
 }
 
-pub struct LinkSet<W: Weight, Rank> {
-    slots: Buffer<Candidate<W::Raw, Rank>>,
-    evicted: Buffer<Candidate<W::Raw, Rank>>,
+pub struct LinkSet<T> {
+    slots: Buffer<Candidate<T>>,
+    evicted: Buffer<Candidate<T>>,
     count: usize,
 }
 
-impl<W: Weight, Rank: Pod + Into<u64>> LinkSet<W, Rank> {
+impl<T: Turn> LinkSet<T> {
     /// For at most `most` edges, of which about `recent` may lie between two of the same pair.
     pub fn new(most: usize, recent: usize) -> Result<Self> {
-        let slots = Buffer::filled(
-            recent.min(most).next_power_of_two().clamp(2, 1 << 22),
-            Zeroable::zeroed(),
-        )?;
+        let slots = recent.min(most).next_power_of_two().clamp(2, 1 << 22);
+        let slots = Buffer::filled(slots, Zeroable::zeroed())?;
         Ok(Self { slots, evicted: Buffer::stale(most + 1)?, count: 0 })
     }
 
-    /// Adds edges as `(weight, places of the ends, rank)`.
     /// Nothing here branches on the data.
     #[inline(never)]
-    pub fn extend(&mut self, edges: impl Iterator<Item = (W::Raw, [Place; 2], Rank)>) {
+    pub fn extend(&mut self, candidates: &[Candidate<T>]) {
         let (slots, evicted) = (&mut *self.slots, &mut *self.evicted);
-        let shift = 64 - slots.len().ilog2();
-        let mut count = self.count;
-        for (weight, [a, b], rank) in edges {
-            let pair: u64 = bytemuck::cast([a.min(b), a.max(b)]);
-            let slot = &mut slots[(pair.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> shift) as usize];
-            let known = *slot;
-            evicted[count] = known;
-            count += usize::from((known.pair != pair) & (known.pair != 0));
-            let stays = (known.pair == pair)
-                & (Self::order(known.weight, known.rank) < Self::order(weight, rank));
-            slot.pair = pair;
-            slot.rank = select_unpredictable(stays, known.rank, rank);
-            slot.weight = select_unpredictable(stays, known.weight, weight);
+        let (last_slot, mut count) =
+            (slots.len().checked_sub(1).expect("there are slots"), self.count);
+        for &Candidate { pair, turn } in candidates {
+            let slot =
+                &mut slots[(pair.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 42) as usize & last_slot];
+            let (known_pair, known_turn) = (slot.pair, slot.turn);
+            evicted[count] = Candidate { pair: known_pair, turn: known_turn };
+            count += usize::from((known_pair != pair) & (known_pair != 0));
+            let rival = select_unpredictable(known_pair == pair, known_turn, turn);
+            *slot = Candidate { pair, turn: select_unpredictable(rival < turn, rival, turn) };
         }
         self.count = count;
     }
 
-    #[inline(always)]
-    fn order(weight: W::Raw, rank: Rank) -> u128 {
-        u128::from(weight.into()) << (8 * size_of::<Rank>()) | u128::from(rank.into())
-    }
-
-    pub fn finish(mut self) -> Buffer<Candidate<W::Raw, Rank>> {
+    pub fn finish(mut self) -> Buffer<Candidate<T>> {
         let evicted = &mut *self.evicted;
         for &known in self.slots.iter() {
             evicted[self.count] = known;

@@ -1,6 +1,6 @@
 //! What is left to decide about a block of pixels once its own edges have had their say.
 
-use super::link_set::{Candidate, LinkSet};
+use super::link_set::{Candidate, LinkSet, Turn};
 use super::partition::Partition;
 use crate::base::error::Result;
 use crate::base::memory::{self, Buffer};
@@ -76,17 +76,17 @@ pub struct Contraction<W> {
 impl<W: Weight> Contraction<W> {
     /// Sets apart the regions that are finished. `pins` name the partition's regions, and `first`
     /// gives a region's first pixel. `rank` turns the links' ranks into the whole picture's.
-    pub fn new<Rank: Pod + Into<u64>>(
+    pub fn new<T: Turn>(
         partition: &Partition<W>,
-        links: LinkSet<W, Rank>,
+        links: LinkSet<T>,
         mut pins: Vec<Pin>,
         first: impl Fn(usize) -> u64,
-        rank: impl Fn(Rank) -> u64,
+        rank: impl Fn(u64) -> u64,
     ) -> Result<Self> {
         let (regions, links) = (&partition.regions, links.finish());
         let mut buffer = Buffer::collect(regions.iter().map(|r| u32::from(r.place.is_open())))?;
         let numbers = &mut *buffer;
-        links.iter().flat_map(Candidate::regions).for_each(|region| numbers[region as usize] = 1);
+        links.iter().flat_map(Candidate::ends).for_each(|end| numbers[end.region() as usize] = 1);
         let node_count = numbers.iter().sum::<u32>() as usize;
         let (mut nodes, mut finished) = (Buffer::stale(node_count)?, Vec::new());
         memory::reserve(&mut finished, regions.len() - 1 - node_count)?;
@@ -104,15 +104,19 @@ impl<W: Weight> Contraction<W> {
         }
         let node = |region: u32| numbers[region as usize] - 1;
         let candidates = &*links;
-        let key = |index: usize| bytemuck::cast::<_, W>(candidates[index].weight).key();
+        let key = |index: usize| { candidates[index].turn }.weight::<W>().key();
         let links = Buckets::from_fn(
             0..candidates.len(),
             key,
             #[inline(always)]
             |index| {
-                let link = candidates[index];
-                let ([a, b], weight) = (link.regions(), bytemuck::cast(link.weight));
-                Link::new(weight, [node(a), node(b)], rank(link.rank), link.may_merge())
+                let ([a, b], turn) = (candidates[index].ends(), candidates[index].turn);
+                Link::new(
+                    turn.weight(),
+                    [node(a.region()), node(b.region())],
+                    rank(turn.rank()),
+                    a.may_merge(b),
+                )
             },
         )?;
         pins.iter_mut().for_each(|pin| pin.node = node(pin.node));

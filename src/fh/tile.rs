@@ -1,7 +1,7 @@
 //! Contracts one tile of a grid graph.
 
 use super::forest::{Component, Forest};
-use super::link_set::LinkSet;
+use super::link_set::{Candidate, LinkSet, Turn};
 
 use super::merge::Merging;
 use super::outcome::Outcome;
@@ -21,6 +21,7 @@ use crate::base::wide::WORD;
 use crate::graph::grid::Grid;
 use crate::graph::tile::TileGraph;
 use crate::graph::tile_edges::{TileBuckets, TileEdges};
+use bytemuck::Zeroable;
 
 /// Pixels scanned in all directions before moving on, so that a pair of regions is still recent.
 const SCAN: usize = 1024;
@@ -63,6 +64,7 @@ impl<W: Weight> Tile<W> {
     ) -> Result<Vec<Contraction<W>>> {
         self.outcomes(criteria, |layer, graph, pinned, outcome| {
             let partition = Partition::new(outcome, criteria[layer].min_size)?;
+            let export = if size_of::<W>() == 4 { export::<W, u64> } else { export::<W, u128> };
             export(graph, whole, &partition, pinned, &mut rows[layer])
         })
     }
@@ -102,7 +104,7 @@ impl<W: Weight> Tile<W> {
 }
 
 /// Restates what a tile's partition leaves undecided in the whole picture's terms.
-fn export<W: Weight>(
+fn export<W: Weight, T: Turn>(
     tile: &TileGraph<W>,
     whole: Block,
     partition: &Partition<W>,
@@ -113,8 +115,8 @@ fn export<W: Weight>(
         (partition.places(), tile.block.width() as u32, whole.pixels() as u64);
     let row_starts: Vec<u64> = tile.block.rows().map(|row| whole.index(row) as u64).collect();
     let in_whole = |pixel: u32| row_starts[(pixel / width) as usize] + u64::from(pixel % width);
-    let rank = |id: u32| {
-        let (direction, pixel) = TileGraph::<W>::locate(id);
+    let rank = |id: u64| {
+        let (direction, pixel) = TileGraph::<W>::locate(id as u32);
         tile.directions[direction].number as u64 * whole_pixels + in_whole(pixel)
     };
     let mut leaders = Buffer::stale(partition.regions.len())?;
@@ -125,8 +127,11 @@ fn export<W: Weight>(
     let first = |region: usize| in_whole(leaders[region]);
     let pins =
         pinned.iter().map(|&p| Pin { pixel: in_whole(p), node: places[p as usize].region() });
-    let links =
-        if pinned.is_empty() { LinkSet::new(0, 0)? } else { undecided_edges(tile, partition)? };
+    let links = if pinned.is_empty() {
+        LinkSet::<T>::new(0, 0)?
+    } else {
+        undecided_edges(tile, partition)?
+    };
     for (row, span) in rows.iter_mut().zip(tile.block.spans(tile.owned)) {
         row.iter_mut()
             .zip(&places[span])
@@ -150,15 +155,16 @@ fn start<W: Weight>(tile: &TileGraph<W>, components: &mut [Component<W, u32>]) {
     }
 }
 
-fn undecided_edges<W: Weight>(
+fn undecided_edges<W: Weight, T: Turn>(
     tile: &TileGraph<W>,
     partition: &Partition<W>,
-) -> Result<LinkSet<W, u32>> {
+) -> Result<LinkSet<T>> {
     let places = partition.places();
     // A pair of regions comes up again a row or a slice later.
     let reach = tile.directions.iter().map(|direction| direction.offset).fold(SCAN, usize::max);
     let mut links = LinkSet::new(tile.kept_count(), reach * tile.directions.len() / 2)?;
     let (mut undecided, mut pixels) = ([0; SCAN / WORD], [0; SCAN]);
+    let mut candidates = [Candidate::zeroed(); SCAN];
     for part in parallel::ranges(places.len(), SCAN) {
         for (index, direction) in tile.directions.iter().enumerate() {
             let len = part.end.min(places.len() - direction.offset).saturating_sub(part.start);
@@ -166,12 +172,17 @@ fn undecided_edges<W: Weight>(
             undecided.copy_from_slice(&tile.kept(index)[part.start / WORD..][..undecided.len()]);
             partition.keep_undecided(part.start, direction.offset, undecided);
             let count = simd::positions(undecided, part.start as u32, &mut pixels);
-            let weights: &[W::Raw] = bytemuck::cast_slice(tile.weights(index));
-            links.extend(pixels[..count].iter().map(|&pixel| {
-                let pixel = pixel as usize;
-                let ends = [places[pixel], places[pixel + direction.offset]];
-                (weights[pixel], ends, TileGraph::<W>::id(index, pixel))
-            }));
+            let seconds = &places[direction.offset..];
+            let (firsts, weights) =
+                (&places[..seconds.len()], &tile.weights(index)[..seconds.len()]);
+            for (candidate, &pixel) in candidates.iter_mut().zip(&pixels[..count]) {
+                let (pixel, id) = (pixel as usize, TileGraph::<W>::id(index, pixel as usize));
+                *candidate = Candidate::new(
+                    [firsts[pixel], seconds[pixel]],
+                    T::new(weights[pixel], id.into()),
+                );
+            }
+            links.extend(&candidates[..count]);
         }
     }
     Ok(links)

@@ -115,6 +115,20 @@ pub fn for_each<T: Send>(
     map(items, work).map(drop)
 }
 
+/// Does two pieces of work, in parallel if a thread is free.
+pub fn join<A: Send, B: Send>(
+    first: impl FnOnce() -> Result<A> + Send,
+    second: impl FnOnce() -> Result<B> + Send,
+) -> Result<(A, B)> {
+    if threads() == 1 {
+        return Ok((first()?, second()?));
+    }
+    let context = Context::current();
+    let (first, second) =
+        rayon::join(|| context.clone().run(first), || context.clone().run(second));
+    Ok((first?, second?))
+}
+
 /// Hands a chore to an idle thread, if there are threads, and does not wait for it.
 pub fn meanwhile(chore: fn()) {
     if threads() > 1 {

@@ -1,19 +1,25 @@
 //! Brings a graph's edges into order lazily: batch by batch, and only those that survive a screen.
 
-use super::forest::{Forest, Size};
 use crate::base::error::Result;
 use crate::base::memory::Buffer;
 use crate::base::parallel::{self, Context};
 use crate::base::weight::Weight;
-use crate::graph::buckets::{Batch, batches};
+use crate::graph::buckets::{self, Batch};
 use crate::graph::columns::Columns;
-use crate::graph::{Edge, Graph};
+use crate::graph::{Edge, Graph, Reader};
 use crate::primitives::sort::radix_sort;
 
 /// Smaller batches are screened against fresher components, but cost more to set up.
-const FEWEST_IN_BATCH: usize = 512;
+pub const FEWEST_IN_BATCH: usize = 512;
+
+/// Cuts the edges from `first_key` on into batches of at least `fewest`.
+pub fn batches<W: Weight>(graph: &impl Graph<W>, first_key: u32, fewest: usize) -> Vec<Batch> {
+    let fewest = Context::read(|context| context.batch_len).unwrap_or(fewest);
+    buckets::batches(&graph.bounds(), first_key, fewest)
+}
 
 pub struct Feed<W> {
+    reader: Reader,
     columns: Box<Columns<W>>,
     survivors: Buffer<Edge<W>>,
     spare: Buffer<Edge<W>>,
@@ -21,45 +27,45 @@ pub struct Feed<W> {
 }
 
 impl<W: Weight> Feed<W> {
-    /// For the edges from `first_key` on, with their batches.
-    pub fn new(graph: &impl Graph<W>, first_key: u32) -> Result<(Self, Vec<Batch>)> {
-        let fewest = Context::read(|context| context.batch_len).unwrap_or(FEWEST_IN_BATCH);
-        let batches = batches(&graph.bounds(), first_key, fewest);
+    /// Has room for any of `batches`.
+    pub fn new(batches: &[Batch], reader: Reader) -> Result<Self> {
         let longest = batches.iter().map(|batch| batch.len).max().unwrap_or(0);
         let (survivors, spare) = (Buffer::stale(longest)?, Buffer::stale(longest)?);
-        Ok((
-            Self { columns: bytemuck::zeroed_box(), survivors, spare, counts: Vec::new() },
-            batches,
-        ))
+        Ok(Self { reader, columns: Columns::new(), survivors, spare, counts: Vec::new() })
     }
 
-    /// Those of a batch's edges that pass [`Forest::screen`] and then `refine`, by weight.
-    pub fn sorted<N: Size>(
+    /// Those of a batch's edges that pass `screen`, by weight. It empties the columns, writes those
+    /// that pass to the front of a slice, and counts them.
+    pub fn sorted(
         &mut self,
-        forest: &mut Forest<W, N>,
+        graph: &impl Graph<W>,
         batch: &Batch,
-        runs: impl Iterator<Item = impl FnOnce(&mut Columns<W>)>,
-        last_node: u32,
-        refine: impl Fn(&mut Forest<W, N>, &mut [Edge<W>]) -> usize,
+        mut screen: impl FnMut(&mut Columns<W>, &mut [Edge<W>]) -> usize,
     ) -> Result<&mut [Edge<W>]> {
-        let (survivors, mut count, mut runs) = (&mut *self.survivors, 0, runs.peekable());
-        while let Some(run) = runs.next() {
-            run(&mut self.columns);
-            if self.columns.is_full() || runs.peek().is_none() {
+        let Self { reader, columns, survivors, spare, counts } = self;
+        let (survivors, mut count) = (&mut **survivors, 0);
+        let mut runs = graph.runs(batch, *reader).peekable();
+        while let Some(add_run) = runs.next() {
+            add_run(columns);
+            if columns.is_full() || runs.peek().is_none() {
                 parallel::check()?;
-                let passed = forest.screen(&mut self.columns, last_node, &mut survivors[count..]);
-                count += refine(forest, &mut survivors[count..][..passed]);
+                count += screen(columns, &mut survivors[count..]);
             }
         }
-        let (key, order) =
-            (|edge: &Edge<W>| edge.weight.key(), |edge: &Edge<W>| edge.weight.order());
-        Ok(radix_sort(
-            &mut survivors[..count],
-            &mut self.spare,
-            &mut self.counts,
-            batch.keys.clone(),
-            key,
-            order,
-        ))
+        let key = |edge: &Edge<W>| edge.weight.key();
+        let order = |edge: &Edge<W>| edge.weight.order();
+        Ok(radix_sort(&mut survivors[..count], spare, counts, batch.keys.clone(), key, order))
     }
+}
+
+/// Moves to the front the edges whose ends `matter`, and counts them, without a branch.
+#[inline(never)]
+pub fn retain<W: Weight>(edges: &mut [Edge<W>], matter: impl Fn([usize; 2]) -> bool) -> usize {
+    let mut count = 0;
+    for index in 0..edges.len() {
+        let edge = edges[index];
+        edges[count] = edge;
+        count += usize::from(matter(edge.ends.map(|end| end as usize)));
+    }
+    count
 }

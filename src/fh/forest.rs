@@ -10,7 +10,6 @@ use crate::base::memory::Buffer;
 use crate::base::simd::prefetch;
 use crate::base::weight::Weight;
 use crate::base::wide::WORD;
-use crate::graph::columns::Columns;
 use crate::graph::{Edge, MOST_VERTICES};
 use bytemuck::{Pod, Zeroable};
 use std::hint::select_unpredictable;
@@ -18,7 +17,7 @@ use std::ops::{Add, Mul};
 
 /// A type that counts a component's vertices: `u32` where that is enough, to spare the cache.
 pub trait Size:
-    Pod + Ord + From<u32> + Into<u64> + Add<Output = Self> + Mul<Output = Self>
+    Pod + Sync + Ord + From<u32> + Into<u64> + Add<Output = Self> + Mul<Output = Self>
 {
     /// Above any real size.
     const HUGE: Self;
@@ -111,6 +110,11 @@ impl<W: Weight, N: Size> Forest<W, N> {
         &self.runs
     }
 
+    /// The parents and components of the vertices and the sentinels.
+    pub fn nodes(&self) -> (&[u32], &[Component<W, N>]) {
+        (&self.parents, &self.components)
+    }
+
     pub fn parents(&self) -> &[u32] {
         &self.parents[..self.vertices()]
     }
@@ -158,21 +162,9 @@ impl<W: Weight, N: Size> Forest<W, N> {
         result
     }
 
-    /// Moves to `survivors` the edges whose ends have distinct ancestors three steps up, none of
-    /// them after node `last`. Those become their ends. Returns their number.
-    pub fn screen(
-        &mut self,
-        edges: &mut Columns<W>,
-        last: u32,
-        survivors: &mut [Edge<W>],
-    ) -> usize {
-        self.climb(edges.ends_mut());
-        edges.keep_between(last);
-        edges.drain(survivors)
-    }
-
+    /// Replaces edges' ends by their ancestors three steps up, and hangs them right under those.
     #[inline(never)]
-    fn climb(&mut self, [firsts, seconds]: [&mut [u32]; 2]) {
+    pub fn climb(&mut self, [firsts, seconds]: [&mut [u32]; 2]) {
         if self.outgrows_cache() {
             let parents = &*self.parents;
             firsts.iter().chain(&*seconds).for_each(|&end| prefetch(parents, end as usize));
@@ -184,26 +176,14 @@ impl<W: Weight, N: Size> Forest<W, N> {
         });
     }
 
-    /// Moves to the front the edges whose ends' parents `matter`, and counts them.
+    /// As [`Forest::climb`], but leaves the trees as they are. That suits shallow ones.
     #[inline(never)]
-    pub fn retain(
-        &mut self,
-        edges: &mut [Edge<W>],
-        matter: impl Fn(&Trees<W, N>, Node, Node) -> bool,
-    ) -> usize {
-        self.edit(|trees| {
-            let mut count = 0;
-            for index in 0..edges.len() {
-                let edge = edges[index];
-                edges[count] = edge;
-                count += usize::from(matter(
-                    trees,
-                    trees.enter(edge.ends[0]),
-                    trees.enter(edge.ends[1]),
-                ));
-            }
-            count
-        })
+    pub fn look_up(&self, ends: [&mut [u32]; 2]) {
+        let parents = &*self.parents;
+        let parent = |vertex: u32| parents[vertex as usize];
+        for ends in ends {
+            ends.iter_mut().for_each(|end| *end = parent(parent(parent(*end))));
+        }
     }
 
     /// Whether the loops should [`Trees::look_ahead`].
@@ -280,11 +260,6 @@ impl<W: Weight, N: Size> Trees<'_, W, N> {
         let larger = select_unpredictable(first < second, b, a);
         self.join([smaller, larger], Component { size: first + second, internal: weight });
         [smaller, larger]
-    }
-
-    #[inline(always)]
-    pub fn is_root(&self, node: Node) -> bool {
-        self.parent(node) == node
     }
 
     /// Starts loading what later edges will need: their ends' parents, and then those parents' own.

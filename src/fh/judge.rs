@@ -1,9 +1,11 @@
 //! Decides the edges that an [`Estimate`] does not accept outright.
 
-use super::forest::{Component, Node, Sentinel, Size, Trees};
+use super::feed::retain;
+use super::forest::{Component, Forest, Node, Sentinel, Size, Trees};
 use super::outline::Outlines;
 use super::threshold::{Criterion, Estimate, Extent};
 use crate::base::weight::Weight;
+use crate::graph::Edge;
 use std::hint::select_unpredictable;
 
 pub struct Judge<'a, W> {
@@ -60,19 +62,19 @@ impl<W: Weight> Judge<'_, W> {
     }
 }
 
-/// False only if no edge of at least the weight `floor` can join these two nodes' components.
-#[inline(always)]
-pub fn may_join<W: Weight, N: Size>(
-    trees: &Trees<W, N>,
-    [a, b]: [Node; 2],
+/// Keeps at the front the edges that may yet join their ends' components, and counts them. None is
+/// lighter than `floor`.
+pub fn retain_joinable<W: Weight, N: Size>(
+    forest: &Forest<W, N>,
+    edges: &mut [Edge<W>],
     estimate: Estimate<W>,
     floor: W,
-) -> bool {
-    // Only a root's state is up to date.
-    let is_frozen = |node: Node| {
-        let component = trees.component(node);
-        trees.is_root(node)
-            & estimate.surely_refuses(floor, component.internal, component.size.into())
+) -> usize {
+    let (parents, components) = forest.nodes();
+    let is_frozen = |node: usize| {
+        let Component { size, internal } = components[node];
+        // Only a root's component is up to date.
+        (parents[node] as usize == node) & estimate.surely_refuses(floor, internal, size.into())
     };
-    !(is_frozen(a) | is_frozen(b))
+    retain(edges, |[a, b]| !(is_frozen(a) | is_frozen(b)))
 }

@@ -1,8 +1,8 @@
 //! The paper's merge loop, on a whole graph or on a part of one.
 
-use super::feed::Feed;
+use super::feed::{FEWEST_IN_BATCH, Feed, batches};
 use super::forest::{Component, Forest, Sentinel, Size};
-use super::judge::{Judge, may_join};
+use super::judge::{Judge, retain_joinable};
 use super::outline::Outlines;
 use super::threshold::Criterion;
 use crate::base::error::Result;
@@ -146,7 +146,8 @@ impl<'a, W: Weight, N: Size> Pass<'a, W, N> {
         let Some(first_key) = self.state.next_key.take() else {
             return Ok(Refused { listed: Buffer::stale(0)?, unlisted_from: None });
         };
-        let (mut feed, batches) = Feed::new(graph, first_key)?;
+        let batches = batches(graph, first_key, FEWEST_IN_BATCH);
+        let mut feed = Feed::new(&batches, Reader::Merging)?;
         if self.on_refusal == OnRefusal::List {
             self.listed = Buffer::stale(batches.iter().map(|batch| batch.len).sum::<usize>() + 1)?;
         }
@@ -190,14 +191,14 @@ impl<'a, W: Weight, N: Size> Pass<'a, W, N> {
         let is_worth_testing = ignores && self.lone_vertices_refuse(batch);
         let forest = &mut self.state.forest;
         let last_node = if ignores { Sentinel::Open.id(forest.vertices()) } else { u32::MAX };
-        let runs = graph.runs(batch, Reader::Merging);
-        let edges =
-            feed.sorted(forest, batch, runs, last_node, |forest, edges| match is_worth_testing {
-                true => {
-                    forest.retain(edges, |trees, a, b| may_join(trees, [a, b], estimate, floor))
-                }
-                false => edges.len(),
-            })?;
+        let edges = feed.sorted(graph, batch, |columns, survivors| {
+            forest.climb(columns.ends_mut());
+            let count = columns.drain_between(last_node, survivors);
+            if !is_worth_testing {
+                return count;
+            }
+            retain_joinable(forest, &mut survivors[..count], estimate, floor)
+        })?;
         let joins = forest.joins().len();
         let is_through = self.offer(edges)?;
         if let Some(last) = edges.last()

@@ -147,13 +147,19 @@ impl Job<'_> {
         let groups = tiles.div_ceil(GROUP_TILES).next_multiple_of(parallel::threads().min(4));
         let parts = canvas.divide(tiles, groups.min(MOST_CHILDREN));
         // Combining a group takes one thread, so a group for each is made ready at the same time.
-        let (mut parts, mut contracted) = (parts.into_iter(), Vec::new());
-        while parts.len() > 0 {
-            let ready = parallel::map(parts.by_ref().take(self.threads), |(canvas, tiles)| {
-                Ok((canvas.block, self.contract_parts(canvas, tiles)?))
-            })?;
-            contracted
-                .extend(parallel::map(ready, |(block, parts)| self.combine_parts(block, parts))?);
+        // Threads that are done with theirs go on to the tiles of the next groups.
+        let (mut parts, mut ready, mut contracted) = (parts.into_iter(), Vec::new(), Vec::new());
+        while parts.len() + ready.len() > 0 {
+            let (combined, prepared) = parallel::join(
+                || parallel::map(ready, |(block, parts)| self.combine_parts(block, parts)),
+                || {
+                    parallel::map(parts.by_ref().take(self.threads), |(canvas, tiles)| {
+                        Ok((canvas.block, self.contract_parts(canvas, tiles)?))
+                    })
+                },
+            )?;
+            contracted.extend(combined);
+            ready = prepared;
         }
         // What follows takes one thread, so another can give back the tiles' memory.
         parallel::meanwhile(memory::trim_spare);

@@ -16,6 +16,13 @@ const BUCKETS: usize = 1 << (31 - SHIFT);
 /// Where each bucket ends, after a leading 0.
 pub struct Bounds(Vec<u32>);
 
+impl Bounds {
+    /// The number of entries from the bucket of `key` on.
+    pub fn count_from(&self, key: u32) -> usize {
+        (self.0[BUCKETS] - self.0[bucket(key)]) as usize
+    }
+}
+
 pub struct Buckets<E> {
     pub entries: Buffer<E>,
     pub bounds: Bounds,

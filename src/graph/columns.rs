@@ -20,6 +20,10 @@ pub struct Columns<W> {
 }
 
 impl<W: Weight> Columns<W> {
+    pub fn new() -> Box<Self> {
+        bytemuck::zeroed_box()
+    }
+
     /// Whether another [`RUN`] may not fit.
     pub fn is_full(&self) -> bool {
         self.len >= RUN
@@ -50,11 +54,20 @@ impl<W: Weight> Columns<W> {
         self.ends.each_mut().map(|ends| &mut ends[..self.len])
     }
 
-    /// Keeps the edges whose ends differ, and are at most `last`.
-    pub fn keep_between(&mut self, last: u32) {
+    /// Empties the columns. Writes to the front of `edges` those whose ends differ and are at most
+    /// `last`, and counts them.
+    pub fn drain_between(&mut self, last: u32, edges: &mut [Edge<W>]) -> usize {
         let len = self.len;
         self.ends.iter_mut().for_each(|ends| ends[len..][..LANES].fill(0));
-        self.len = vectorized!(simd => self.compress(simd, last));
+        let count = vectorized!(simd => self.compress(simd, last));
+        let [firsts, seconds] = &self.ends;
+        let fields = self.weights[..count].iter().zip(&self.ids).zip(firsts.iter().zip(seconds));
+        let slots = edges[..count].iter_mut().zip(fields);
+        vectorized!(for (edge, ((&weight, &id), (&a, &b))) in slots {
+            *edge = Edge { weight, id, ends: [a, b] };
+        });
+        self.len = 0;
+        count
     }
 
     #[inline(always)]
@@ -76,18 +89,5 @@ impl<W: Weight> Columns<W> {
             }
         }
         count
-    }
-
-    /// Moves the edges to the front of `edges`, and counts them.
-    pub fn drain(&mut self, edges: &mut [Edge<W>]) -> usize {
-        let len = std::mem::take(&mut self.len);
-        let fields =
-            self.weights[..len].iter().zip(&self.ids).zip(self.ends[0].iter().zip(&self.ends[1]));
-        vectorized!(
-            for (edge, ((&weight, &id), (&a, &b))) in edges[..len].iter_mut().zip(fields) {
-                *edge = Edge { weight, id, ends: [a, b] };
-            }
-        );
-        len
     }
 }

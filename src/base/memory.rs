@@ -70,18 +70,23 @@ fn keep_spare(pages: Pages) {
         spare.push(pages);
     }
     if !is_recycling {
-        trim_spare();
+        trim_spare(MOST_SPARE_BYTES);
     }
 }
 
+/// Makes room among the spare buffers now, while a thread has time for it.
+pub fn make_room() {
+    trim_spare(MOST_SPARE_BYTES / 3);
+}
+
 /// Keeps the most recently used buffers that fit the limits, and gives the others back.
-pub fn trim_spare() {
+fn trim_spare(most_bytes: usize) {
     let Some(mut spare) = lock_spare() else { return };
     let (mut bytes, mut surplus) = (0, Vec::new());
     for index in (0..spare.len()).rev() {
         let len = spare[index].map.len();
         if len > MOST_SPARE_BYTES / 4
-            || bytes + len > MOST_SPARE_BYTES
+            || bytes + len > most_bytes
             || spare.len() - index > MOST_SPARE_BUFFERS
         {
             surplus.push(spare.remove(index));
@@ -106,12 +111,12 @@ impl Recycling {
 impl Drop for Recycling {
     fn drop(&mut self) {
         RECYCLERS.fetch_sub(1, Relaxed);
-        trim_spare();
+        trim_spare(MOST_SPARE_BYTES);
     }
 }
 
 fn map_pages(bytes: usize) -> Option<Pages> {
-    trim_spare();
+    trim_spare(MOST_SPARE_BYTES);
     // Rounding up lets tiles of slightly different sizes share buffers, and fills huge pages.
     let unit = if bytes > HUGE_PAGE * 3 / 4 { HUGE_PAGE } else { bytes.next_power_of_two() / 8 };
     let map = MmapMut::map_anon(bytes.checked_next_multiple_of(unit)?).ok()?;

@@ -1,10 +1,10 @@
 //! Puts neighbouring blocks' pieces together and contracts the result again.
 
 use super::forest::{Component, Forest, Sentinel};
-use super::link_set::{Candidate, LinkSet, Turn};
+use super::link_set::{Candidate, Candidates, LinkSet, Turn};
 use super::merge::Merging;
 use super::outcome::Outcome;
-use super::partition::Partition;
+use super::partition::{Partition, Place};
 use super::piece::{Contraction, Link, Piece, Pin};
 use super::threshold::Criterion;
 use crate::base::error::{Result, at_most};
@@ -19,6 +19,9 @@ use crate::graph::tile::is_seam;
 use crate::graph::{Edge, Graph, MOST_EDGES, MOST_VERTICES, Reader};
 use bytemuck::Zeroable;
 use std::hint::select_unpredictable;
+
+/// Idle threads can help to gather what stays undecided.
+const EXPORT_TASKS: usize = 6;
 
 /// Combines the pieces of blocks that fill `owned`, a block of the picture `whole`. The result
 /// has a number for each of their nodes, one piece after another.
@@ -60,14 +63,25 @@ pub fn combine<W: Weight>(
             *first = node.first.min(*first);
         }
     }
-    let parts = if pins.is_empty() { Vec::new() } else { graph.parts };
+    let parts = if pins.is_empty() { &[] } else { &graph.parts[..] };
+    let shares = parts.chunks(parts.len().div_ceil(EXPORT_TASKS).max(1));
+    let links = parallel::map(shares, |parts| undecided_links(parts, places))?;
+    pins.iter_mut().for_each(|pin| pin.node = places[pin.node as usize].region());
+    let Contraction { piece, ledger, numbers } =
+        Contraction::new(&partition, &links, pins, |region| firsts[region], |rank| rank)?;
+    let numbers = &*numbers;
+    let numbers = Buffer::collect(places.iter().map(|place| numbers[place.region() as usize]))?;
+    Ok(Contraction { piece, ledger, numbers })
+}
+
+fn undecided_links<W: Weight>(parts: &[Part<W>], places: &[Place]) -> Result<Candidates<u128>> {
     // Within a part, links are in the order of weight, so repeats may lie anywhere.
     let lengths = parts.iter().map(|part| part.links.entries.len());
     let mut links = LinkSet::new(lengths.clone().sum(), lengths.max().unwrap_or(0) / 2)?;
     let mut candidates = [Candidate::zeroed(); RUN];
-    for Part { links: part, first_node } in parts {
-        let places = &places[first_node as usize..];
-        for run in part.entries.chunks(RUN) {
+    for part in parts {
+        let places = &places[part.first_node as usize..];
+        for run in part.links.entries.chunks(RUN) {
             parallel::check()?;
             let mut count = 0;
             for link in run {
@@ -79,12 +93,7 @@ pub fn combine<W: Weight>(
             links.extend(&candidates[..count]);
         }
     }
-    pins.iter_mut().for_each(|pin| pin.node = places[pin.node as usize].region());
-    let Contraction { piece, ledger, numbers } =
-        Contraction::new(&partition, links, pins, |region| firsts[region], |rank| rank)?;
-    let numbers = &*numbers;
-    let numbers = Buffer::collect(places.iter().map(|place| numbers[place.region() as usize]))?;
-    Ok(Contraction { piece, ledger, numbers })
+    Ok(links.finish())
 }
 
 /// Links the nodes that share a pixel, at weight 0, and keeps the pins on the seams of `owned`.

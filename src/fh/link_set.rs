@@ -11,7 +11,7 @@ use bytemuck::{Pod, Zeroable};
 use std::hint::select_unpredictable;
 
 /// An edge's weight above its rank, each in half of the bits: the earlier edge has the lower turn.
-pub trait Turn: Pod + Ord {
+pub trait Turn: Pod + Ord + Send {
     fn new(weight: impl Weight, rank: u64) -> Self;
     fn weight<W: Weight>(self) -> W;
     fn rank(self) -> u64;
@@ -59,9 +59,11 @@ impl<T> Candidate<T> {
     }
 }
 
+pub type Candidates<T> = Buffer<Candidate<T>>;
+
 pub struct LinkSet<T> {
-    slots: Buffer<Candidate<T>>,
-    evicted: Buffer<Candidate<T>>,
+    slots: Candidates<T>,
+    evicted: Candidates<T>,
     count: usize,
 }
 
@@ -91,7 +93,7 @@ impl<T: Turn> LinkSet<T> {
         self.count = count;
     }
 
-    pub fn finish(mut self) -> Buffer<Candidate<T>> {
+    pub fn finish(mut self) -> Candidates<T> {
         let evicted = &mut *self.evicted;
         for &known in self.slots.iter() {
             evicted[self.count] = known;

@@ -1,9 +1,10 @@
 //! What is left to decide about a block of pixels once its own edges have had their say.
 
-use super::link_set::{Candidate, LinkSet, Turn};
+use super::link_set::{Candidate, Candidates, Turn};
 use super::partition::Partition;
 use crate::base::error::Result;
 use crate::base::memory::{self, Buffer};
+use crate::base::parallel::STRIDE;
 use crate::base::weight::Weight;
 use crate::graph::buckets::Buckets;
 use bytemuck::{Pod, Zeroable};
@@ -78,15 +79,19 @@ impl<W: Weight> Contraction<W> {
     /// gives a region's first pixel. `rank` turns the links' ranks into the whole picture's.
     pub fn new<T: Turn>(
         partition: &Partition<W>,
-        links: LinkSet<T>,
+        links: &[Candidates<T>],
         mut pins: Vec<Pin>,
         first: impl Fn(usize) -> u64,
         rank: impl Fn(u64) -> u64,
     ) -> Result<Self> {
-        let (regions, links) = (&partition.regions, links.finish());
+        let regions = &partition.regions;
+        let runs = links.iter().flat_map(|links| links.chunks(STRIDE));
         let mut buffer = Buffer::collect(regions.iter().map(|r| u32::from(r.place.is_open())))?;
         let numbers = &mut *buffer;
-        links.iter().flat_map(Candidate::ends).for_each(|end| numbers[end.region() as usize] = 1);
+        runs.clone()
+            .flatten()
+            .flat_map(Candidate::ends)
+            .for_each(|end| numbers[end.region() as usize] = 1);
         let node_count = numbers.iter().sum::<u32>() as usize;
         let (mut nodes, mut finished) = (Buffer::stale(node_count)?, Vec::new());
         memory::reserve(&mut finished, regions.len() - 1 - node_count)?;
@@ -103,20 +108,15 @@ impl<W: Weight> Contraction<W> {
             }
         }
         let node = |region: u32| numbers[region as usize] - 1;
-        let candidates = &*links;
-        let key = |index: usize| { candidates[index].turn }.weight::<W>().key();
-        let links = Buckets::from_fn(
-            0..candidates.len(),
+        let key = |link: &Candidate<T>| { link.turn }.weight::<W>().key();
+        let links = Buckets::fill(
+            runs,
             key,
             #[inline(always)]
-            |index| {
-                let ([a, b], turn) = (candidates[index].ends(), candidates[index].turn);
-                Link::new(
-                    turn.weight(),
-                    [node(a.region()), node(b.region())],
-                    rank(turn.rank()),
-                    a.may_merge(b),
-                )
+            |link| {
+                let ([a, b], turn) = (link.ends(), link.turn);
+                let ends = [node(a.region()), node(b.region())];
+                Link::new(turn.weight(), ends, rank(turn.rank()), a.may_merge(b))
             },
         )?;
         pins.iter_mut().for_each(|pin| pin.node = node(pin.node));

@@ -1,7 +1,7 @@
 //! Contracts one tile of a grid graph.
 
 use super::forest::{Component, Forest};
-use super::link_set::{Candidate, LinkSet, Turn};
+use super::link_set::{Candidate, Candidates, LinkSet, Turn};
 
 use super::merge::Merging;
 use super::outcome::Outcome;
@@ -127,17 +127,14 @@ fn export<W: Weight, T: Turn>(
     let first = |region: usize| in_whole(leaders[region]);
     let pins =
         pinned.iter().map(|&p| Pin { pixel: in_whole(p), node: places[p as usize].region() });
-    let links = if pinned.is_empty() {
-        LinkSet::<T>::new(0, 0)?
-    } else {
-        undecided_edges(tile, partition)?
-    };
+    let links =
+        (!pinned.is_empty()).then(|| undecided_edges::<W, T>(tile, partition)).transpose()?;
     for (row, span) in rows.iter_mut().zip(tile.block.spans(tile.owned)) {
         row.iter_mut()
             .zip(&places[span])
             .for_each(|(region, place)| *region = place.region() as i32);
     }
-    Contraction::new(partition, links, pins.collect(), first, rank)
+    Contraction::new(partition, links.as_slice(), pins.collect(), first, rank)
 }
 
 /// Every pixel starts alone. Those that are masked, or owned by another tile, count for nothing.
@@ -158,7 +155,7 @@ fn start<W: Weight>(tile: &TileGraph<W>, components: &mut [Component<W, u32>]) {
 fn undecided_edges<W: Weight, T: Turn>(
     tile: &TileGraph<W>,
     partition: &Partition<W>,
-) -> Result<LinkSet<T>> {
+) -> Result<Candidates<T>> {
     let places = partition.places();
     // A pair of regions comes up again a row or a slice later.
     let reach = tile.directions.iter().map(|direction| direction.offset).fold(SCAN, usize::max);
@@ -185,5 +182,5 @@ fn undecided_edges<W: Weight, T: Turn>(
             links.extend(&candidates[..count]);
         }
     }
-    Ok(links)
+    Ok(links.finish())
 }

@@ -162,7 +162,7 @@ impl Job<'_> {
             ready = prepared;
         }
         // What follows takes one thread, so another can give back the tiles' memory.
-        parallel::meanwhile(memory::trim_spare);
+        parallel::meanwhile(memory::make_room);
         Ok(contracted)
     }
 

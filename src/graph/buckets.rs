@@ -32,21 +32,22 @@ impl<E: Pod> Buckets<E> {
     /// Buckets an entry for each item, keeping their order within a bucket. Items come in runs short
     /// enough to let a cancelled call stop between them.
     #[inline(always)]
-    pub fn fill<T, Run: Iterator<Item = (u32, T)>>(
-        runs: impl Iterator<Item = Run> + Clone,
+    pub fn fill<T: Copy>(
+        runs: impl Iterator<Item = impl IntoIterator<Item = T>> + Clone,
+        key: impl Fn(T) -> u32,
         entry: impl Fn(T) -> E,
     ) -> Result<Self> {
         let mut bounds = vec![0; BUCKETS + 1];
         let next: &mut [u32; BUCKETS] = bounds.last_chunk_mut().expect("there is one more bound");
         for run in runs.clone() {
             parallel::check()?;
-            count(run, next);
+            count(run, &key, next);
         }
         let mut entries = Buffer::stale(counts_to_starts(next))?;
         let slots = &mut *entries;
         for run in runs {
             parallel::check()?;
-            scatter(run, &entry, next, slots);
+            scatter(run, &key, &entry, next, slots);
         }
         Ok(Self { entries, bounds: Bounds(bounds) })
     }
@@ -59,7 +60,7 @@ impl<E: Pod> Buckets<E> {
         entry: impl Fn(usize) -> E,
     ) -> Result<Self> {
         let runs = range.clone().step_by(STRIDE).map(|start| start..range.end.min(start + STRIDE));
-        Self::fill(runs.map(|run| run.map(|index| (key(index), index))), entry)
+        Self::fill(runs, key, entry)
     }
 
     /// Where a batch's entries are.
@@ -79,20 +80,26 @@ fn bucket(key: u32) -> usize {
 }
 
 #[inline(never)]
-fn count<E>(run: impl Iterator<Item = (u32, E)>, counts: &mut [u32; BUCKETS]) {
-    run.for_each(|(key, _)| counts[bucket(key)] += 1);
+fn count<T>(
+    run: impl IntoIterator<Item = T>,
+    key: &impl Fn(T) -> u32,
+    counts: &mut [u32; BUCKETS],
+) {
+    run.into_iter().for_each(|item| counts[bucket(key(item))] += 1);
 }
 
 #[inline(never)]
-fn scatter<T, E>(
-    run: impl Iterator<Item = (u32, T)>,
+fn scatter<T: Copy, E>(
+    run: impl IntoIterator<Item = T>,
+    key: &impl Fn(T) -> u32,
     entry: &impl Fn(T) -> E,
     next: &mut [u32; BUCKETS],
     slots: &mut [E],
 ) {
-    for (key, item) in run {
-        let slot = next[bucket(key)];
-        next[bucket(key)] = slot + 1;
+    for item in run {
+        let next = &mut next[bucket(key(item))];
+        let slot = *next;
+        *next += 1;
         // There are more buckets than the processor can follow by itself.
         prefetch(slots, slot as usize + 128 / size_of::<E>());
         slots[slot as usize] = entry(item);

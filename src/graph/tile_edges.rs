@@ -65,17 +65,14 @@ fn bucket<W: Weight>(tile: &TileGraph<W>, chosen: &[u64]) -> Result<Buckets<Entr
         (pixels, unused) = unused.split_at_mut(count);
         runs.extend(pixels.chunks(4 * STRIDE).map(|pixels| (direction, pixels)));
     }
-    Buckets::fill(
-        runs.iter().map(|&(direction, pixels)| {
-            let weights: &[W::Raw] = bytemuck::cast_slice(tile.weights(direction));
-            pixels.iter().map(move |&pixel| {
-                let (weight, id) =
-                    (weights[pixel as usize], TileGraph::<W>::id(direction, pixel as usize));
-                (bytemuck::cast::<_, W>(weight).key(), Entry { weight, id })
-            })
-        }),
-        |entry| entry,
-    )
+    let runs = runs.iter().map(|&(direction, pixels)| {
+        let weights: &[W::Raw] = bytemuck::cast_slice(tile.weights(direction));
+        pixels.iter().map(move |&pixel| Entry {
+            weight: weights[pixel as usize],
+            id: TileGraph::<W>::id(direction, pixel as usize),
+        })
+    });
+    Buckets::fill(runs, |entry| bytemuck::cast::<_, W>(entry.weight).key(), |entry| entry)
 }
 
 /// Clears the bits of the edges that are lighter than `least`.

@@ -1,6 +1,7 @@
 //! Allocations that fail with an error, and scratch buffers that are recycled.
 
 use super::error::{Error, Result};
+use super::parallel;
 use bytemuck::{Pod, Zeroable};
 use memmap2::MmapMut;
 use std::ops::{Deref, DerefMut};
@@ -70,23 +71,18 @@ fn keep_spare(pages: Pages) {
         spare.push(pages);
     }
     if !is_recycling {
-        trim_spare(MOST_SPARE_BYTES);
+        trim_spare();
     }
 }
 
-/// Makes room among the spare buffers now, while a thread has time for it.
-pub fn make_room() {
-    trim_spare(MOST_SPARE_BYTES / 3);
-}
-
 /// Keeps the most recently used buffers that fit the limits, and gives the others back.
-fn trim_spare(most_bytes: usize) {
+fn trim_spare() {
     let Some(mut spare) = lock_spare() else { return };
     let (mut bytes, mut surplus) = (0, Vec::new());
     for index in (0..spare.len()).rev() {
         let len = spare[index].map.len();
         if len > MOST_SPARE_BYTES / 4
-            || bytes + len > most_bytes
+            || bytes + len > MOST_SPARE_BYTES
             || spare.len() - index > MOST_SPARE_BUFFERS
         {
             surplus.push(spare.remove(index));
@@ -98,7 +94,7 @@ fn trim_spare(most_bytes: usize) {
     drop(spare);
 }
 
-/// While one of these lives, freed buffers of any size are kept until new memory is needed.
+/// While one of these lives, freed buffers of any size are kept until much new memory is needed.
 pub struct Recycling(());
 
 impl Recycling {
@@ -111,12 +107,15 @@ impl Recycling {
 impl Drop for Recycling {
     fn drop(&mut self) {
         RECYCLERS.fetch_sub(1, Relaxed);
-        trim_spare(MOST_SPARE_BYTES);
+        // Unmapping takes milliseconds after a large picture, and no result depends on it.
+        parallel::meanwhile(trim_spare);
     }
 }
 
 fn map_pages(bytes: usize) -> Option<Pages> {
-    trim_spare(MOST_SPARE_BYTES);
+    if bytes > HUGE_PAGE {
+        trim_spare();
+    }
     // Rounding up lets tiles of slightly different sizes share buffers, and fills huge pages.
     let unit = if bytes > HUGE_PAGE * 3 / 4 { HUGE_PAGE } else { bytes.next_power_of_two() / 8 };
     let map = MmapMut::map_anon(bytes.checked_next_multiple_of(unit)?).ok()?;

@@ -21,8 +21,6 @@ const VOLUME_TILE_PIXELS: usize = 400_000;
 const FEWEST_TILE_PIXELS: usize = 12_000;
 /// Each level of the tree handles the undecided part once more, so the tree is kept flat.
 const MOST_CHILDREN: usize = 48;
-/// Where there must be groups, smaller ones keep fewer pieces in memory at a time.
-const GROUP_TILES: usize = 24;
 
 /// The most pixels per tile that suits a block, when `sharers` such blocks are segmented at once.
 fn tile_pixels(block: Block, sharers: usize) -> usize {
@@ -144,7 +142,7 @@ impl Job<'_> {
             let parts = canvas.divide(tiles, tiles);
             return parallel::map(parts, |(canvas, tiles)| self.contract_tree(canvas, tiles));
         }
-        let groups = tiles.div_ceil(GROUP_TILES).next_multiple_of(parallel::threads().min(4));
+        let groups = tiles.div_ceil(MOST_CHILDREN).next_multiple_of(parallel::threads().min(4));
         let parts = canvas.divide(tiles, groups.min(MOST_CHILDREN));
         // Combining a group takes one thread, so a group for each is made ready at the same time.
         // Threads that are done with theirs go on to the tiles of the next groups.
@@ -161,8 +159,6 @@ impl Job<'_> {
             contracted.extend(combined);
             ready = prepared;
         }
-        // What follows takes one thread, so another can give back the tiles' memory.
-        parallel::meanwhile(memory::make_room);
         Ok(contracted)
     }
 

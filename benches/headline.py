@@ -84,7 +84,7 @@ def serial_share() -> Iterator[list[object]]:
     pixels = largest_photo()
     for color in ("euclidean", "planes"):
         shares = []
-        for _ in range(7):
+        for _ in range(15):
             wall, work = time.perf_counter(), time.process_time()
             fhseg.segment(pixels, color=color, threads=2)
             wall, work = time.perf_counter() - wall, time.process_time() - work

@@ -10,6 +10,7 @@ use crate::primitives::range::grey_levels;
 use crate::primitives::smooth::Kernel;
 use fearless_simd::Level;
 
+pub use crate::fh::piece::Link;
 pub use crate::primitives::sort::radix_sort;
 
 /// The stages that come before merging, at the default settings, on a picture taken as one tile.

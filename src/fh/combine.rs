@@ -86,7 +86,7 @@ fn undecided_links<W: Weight>(parts: &[Part<W>], places: &[Place]) -> Result<Can
             let mut count = 0;
             for link in run {
                 let place = |end: u32| places[end as usize].seen_by(link.may_merge());
-                let [a, b] = [place(link.ends[0]), place(link.ends[1])];
+                let [a, b] = link.ends().map(place);
                 candidates[count] = Candidate::new([a, b], u128::new(link.weight, link.rank()));
                 count += usize::from(a.is_undecided(b));
             }
@@ -168,13 +168,15 @@ impl<W: Weight> Graph<W> for Leftover<'_, W> {
             links.runs(batch).zip(ids).map(move |(run, first_id)| {
                 let edges = run.iter().enumerate().map(move |(index, link)| {
                     let is_own = link.may_merge() | (reader == Reader::Sweep);
-                    let ends = link.ends.map(|end| first_node + end);
+                    let ends = link.ends().map(|end| first_node + end);
                     let ends = select_unpredictable(is_own, ends, refusers);
                     Edge { weight: link.weight, id: first_id + index as u32, ends }
                 });
                 move |columns: &mut Columns<W>| {
                     // The next batch will read what follows, and the parts are too many for the processor to foresee it.
-                    (0..run.len()).step_by(3).for_each(|index| prefetch(run, run.len() + index));
+                    (0..run.len())
+                        .step_by(64 / size_of::<Link<W>>())
+                        .for_each(|index| prefetch(run, run.len() + index));
                     columns.extend(edges)
                 }
             })
@@ -189,7 +191,7 @@ impl<W: Weight> Graph<W> for Leftover<'_, W> {
     #[inline(always)]
     fn ends(&self, id: u32) -> [u32; 2] {
         let (link, first_node) = self.link(id);
-        link.ends.map(|end| first_node + end)
+        link.ends().map(|end| first_node + end)
     }
 
     fn rank(&self, id: u32) -> u64 {

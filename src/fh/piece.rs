@@ -2,7 +2,7 @@
 
 use super::link_set::{Candidate, Candidates, Turn};
 use super::partition::Partition;
-use crate::base::error::Result;
+use crate::base::error::{Result, at_most};
 use crate::base::memory::{self, Buffer};
 use crate::base::parallel::STRIDE;
 use crate::base::weight::Weight;
@@ -19,28 +19,44 @@ pub struct Node<W> {
     pub internal: W,
 }
 
+/// Links are most of a call's memory, so each end shares its word with four other bits.
+const NODE_BITS: u32 = 28;
+
 /// An undecided edge between two nodes.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, packed)]
 pub struct Link<W> {
     pub weight: W,
-    pub ends: [u32; 2],
-    /// The edge's place in the whole picture's order of ties, above one bit: `may_merge`.
-    tag: u64,
+    /// Above the ends lies a byte, its low half first: `may_merge`, and the rank's upper bits.
+    ends: [u32; 2],
+    low_rank: u32,
 }
 
 impl<W: Weight> Link<W> {
-    pub fn new(weight: W, ends: [u32; 2], rank: u64, may_merge: bool) -> Self {
-        Self { weight, ends, tag: rank << 1 | u64::from(may_merge) }
+    /// `rank` is below 2^39, which holds 13 edges for each of 2^35 pixels.
+    #[inline(always)]
+    pub fn new(weight: W, [a, b]: [u32; 2], rank: u64, may_merge: bool) -> Self {
+        let byte = ((rank >> 32) as u32) << 1 | u32::from(may_merge);
+        let ends = [a | byte << NODE_BITS, b | byte >> 4 << NODE_BITS];
+        Self { weight, ends, low_rank: rank as u32 }
     }
 
+    #[inline(always)]
+    pub fn ends(&self) -> [u32; 2] {
+        [self.ends[0] % (1 << NODE_BITS), self.ends[1] % (1 << NODE_BITS)]
+    }
+
+    /// The edge's place in the whole picture's order of ties.
+    #[inline(always)]
     pub fn rank(&self) -> u64 {
-        self.tag >> 1
+        let byte = self.ends[0] >> NODE_BITS | self.ends[1] >> NODE_BITS << 4;
+        u64::from(byte >> 1) << 32 | u64::from(self.low_rank)
     }
 
     /// If not, only the minimum-size sweep may take it.
+    #[inline(always)]
     pub fn may_merge(&self) -> bool {
-        self.tag & 1 != 0
+        self.ends[0] >> NODE_BITS & 1 != 0
     }
 }
 
@@ -93,6 +109,7 @@ impl<W: Weight> Contraction<W> {
             .flat_map(Candidate::ends)
             .for_each(|end| numbers[end.region() as usize] = 1);
         let node_count = numbers.iter().sum::<u32>() as usize;
+        at_most(1 << NODE_BITS, node_count, "unfinished regions in one block")?;
         let (mut nodes, mut finished) = (Buffer::stale(node_count)?, Vec::new());
         memory::reserve(&mut finished, regions.len() - 1 - node_count)?;
         let mut slots = nodes.iter_mut().zip(1..);

@@ -66,11 +66,16 @@ def segment_graph(
     threads: int | None,
 ) -> list[Labels]: ...
 def felzenszwalb(
-    picture: Picture, scale: float, sigma: float, min_size: int, threads: int | None
-) -> Labels: ...
+    picture: Picture,
+    scale: float,
+    sigma: float,
+    min_size: int,
+    labels: NDArray[np.intp],
+    threads: int | None,
+) -> None: ...
 def graph_segmentation(
-    picture: Picture, sigma: float, k: float, min_size: int, threads: int | None
-) -> Labels: ...
+    picture: Picture, sigma: float, k: float, min_size: int, labels: Labels, threads: int | None
+) -> None: ...
 def mean_shift(
     picture: Picture, spatial_radius: float, range_radius: float, min_size: int, threads: int | None
 ) -> Labels: ...

@@ -63,14 +63,17 @@ def felzenszwalb(
     if array.dtype.kind == "i":
         # The most negative integer is clipped to -1.
         array = np.maximum(array, -np.iinfo(array.dtype).max)
-    labels = _core.felzenszwalb(
-        as_picture(array, -1),
+    picture = as_picture(array, -1)
+    labels = np.empty(picture.shape, np.intp)
+    _core.felzenszwalb(
+        picture,
         number("scale", scale),
         number("sigma", sigma),
         count("min_size", min_size),
+        labels.reshape(-1),
         thread_count(threads),
     )
-    return labels.reshape(array.shape[:2]).astype(np.intp)
+    return labels
 
 
 class GraphSegmentation:
@@ -88,9 +91,11 @@ class GraphSegmentation:
         if array.ndim not in (1, 2, 3):
             raise ValueError(f"src must be a 2-D picture, not an array of shape {array.shape}")
         array = np.atleast_3d(array.astype(np.uint8) if array.dtype.kind == "b" else array)
-        labels = _core.graph_segmentation(
-            as_picture(array, -1), self._sigma, self._k, self._min_size, self._threads
-        ).reshape(array.shape[:2])
+        picture = as_picture(array, -1)
+        labels = np.empty(picture.shape, np.int32)
+        _core.graph_segmentation(
+            picture, self._sigma, self._k, self._min_size, labels.reshape(-1), self._threads
+        )
         if dst is None or (dst.shape, dst.dtype) != (labels.shape, labels.dtype):
             return labels
         dst[...] = labels

@@ -90,7 +90,8 @@ impl<W: Weight, N: Size> Merging<W, N> {
     }
 
     pub fn copy(&self) -> Result<Self> {
-        Ok(Self { forest: self.forest.copy()?, outlines: self.outlines.clone(), ..*self })
+        let outlines = self.outlines.as_ref().map(Outlines::copy).transpose()?;
+        Ok(Self { forest: self.forest.copy()?, outlines, ..*self })
     }
 }
 
@@ -258,6 +259,9 @@ impl<'a, W: Weight, N: Size> Pass<'a, W, N> {
             for (index, edge) in edges.iter().enumerate() {
                 if EXTRAS {
                     trees.look_ahead(&edges[index..]);
+                    if let (Some(outlines), Some(later)) = (&judge.outlines, edges.get(index + 8)) {
+                        outlines.look_ahead(later.ends);
+                    }
                 }
                 let ([a, b], weight) = (trees.roots(edge.ends), edge.weight);
                 let accepts =

@@ -2,53 +2,86 @@
 
 use super::runs::Runs;
 use crate::base::error::Result;
-use crate::base::memory;
+use crate::base::memory::Buffer;
+use crate::base::simd::prefetch;
+use bytemuck::{Pod, Zeroable};
 
-#[derive(Clone)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Pixel {
+    root: u32,
+    /// Threads each component's pixels into a ring.
+    next: u32,
+    /// The component's, if this is its root.
+    perimeter: u32,
+    x: u32,
+}
+
 pub struct Outlines {
     width: usize,
-    /// Each pixel's root.
-    owners: Vec<u32>,
-    /// Threads each component's pixels into a ring.
-    next: Vec<u32>,
-    perimeters: Vec<u32>,
+    pixels: Buffer<Pixel>,
 }
 
 impl Outlines {
     pub fn new(pixels: usize, width: usize, runs: &Runs) -> Result<Self> {
-        let themselves = || memory::collect(0..pixels as u32);
-        let perimeters = memory::collect(std::iter::repeat_n(4, pixels))?;
-        let mut outlines = Self { width, owners: themselves()?, next: themselves()?, perimeters };
+        let alone =
+            |pixel| Pixel { root: pixel, next: pixel, perimeter: 4, x: pixel % width as u32 };
+        let mut outlines = Self { width, pixels: Buffer::collect((0..pixels as u32).map(alone))? };
         runs.for_each(|first, last| {
-            (first + 1..=last).for_each(|pixel| outlines.join(pixel as u32, first as u32))
+            (first + 1..=last).for_each(|pixel| outlines.join(pixel as u32, first as u32));
         })?;
         Ok(outlines)
     }
 
+    pub fn copy(&self) -> Result<Self> {
+        Ok(Self { width: self.width, pixels: self.pixels.copy()? })
+    }
+
     pub fn perimeter(&self, root: u32) -> u64 {
-        self.perimeters[root as usize].into()
+        self.pixels[root as usize].perimeter.into()
+    }
+
+    /// Starts loading what a join of these pixels' components is likely to read.
+    #[inline(always)]
+    pub fn look_ahead(&self, ends: [u32; 2]) {
+        let pixels = &*self.pixels;
+        for end in ends.map(|end| end as usize) {
+            for pixel in [end.wrapping_sub(self.width), end, end + self.width] {
+                prefetch(pixels, pixel);
+            }
+        }
     }
 
     /// Only the smaller component is visited, so a pixel is visited at most log2(pixels) times.
     pub fn join(&mut self, smaller: u32, larger: u32) {
-        let (width, first) = (self.width, smaller as usize);
-        let ring = || {
-            let following =
-                |&pixel: &usize| Some(self.next[pixel] as usize).filter(|&p| p != first);
-            std::iter::successors(Some(first), following)
-        };
-        let shared_sides = |pixel: usize| {
-            let touches = |neighbour| self.owners.get(neighbour) == Some(&larger);
-            let x = pixel % width;
-            u32::from(x > 0 && touches(pixel - 1))
-                + u32::from(x + 1 < width && touches(pixel + 1))
-                + u32::from(pixel >= width && touches(pixel - width))
-                + u32::from(touches(pixel + width))
-        };
-        let shared: u32 = ring().map(shared_sides).sum();
-        ring().for_each(|pixel| self.owners[pixel] = larger);
-        self.next.swap(first, larger as usize);
-        let perimeter = self.perimeters[first] + self.perimeters[larger as usize] - 2 * shared;
-        self.perimeters[larger as usize] = perimeter;
+        let (pixels, width) = (&mut *self.pixels, self.width);
+        let mut shared = 0;
+        walk(pixels, smaller, |pixels, at| {
+            let touches =
+                |neighbour: usize| pixels.get(neighbour).is_some_and(|p| p.root == larger);
+            let x = pixels[at].x as usize;
+            shared += u32::from((x > 0) & touches(at.wrapping_sub(1)))
+                + u32::from((x + 1 < width) & touches(at + 1))
+                + u32::from(touches(at.wrapping_sub(width)))
+                + u32::from(touches(at + width));
+        });
+        walk(pixels, smaller, |pixels, at| pixels[at].root = larger);
+        let lost = pixels[smaller as usize];
+        let winner = &mut pixels[larger as usize];
+        winner.perimeter = winner.perimeter + lost.perimeter - 2 * shared;
+        pixels[smaller as usize].next = std::mem::replace(&mut winner.next, lost.next);
+    }
+}
+
+/// Visits each pixel of the ring through `first`.
+#[inline(always)]
+fn walk(pixels: &mut [Pixel], first: u32, mut visit: impl FnMut(&mut [Pixel], usize)) {
+    let mut at = first;
+    loop {
+        visit(pixels, at as usize);
+        at = pixels[at as usize].next;
+        if at == first {
+            return;
+        }
     }
 }

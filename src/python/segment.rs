@@ -154,29 +154,31 @@ pub fn segment_graph<'py>(
 }
 
 #[pyfunction]
-pub fn felzenszwalb<'py>(
-    py: Python<'py>,
+pub fn felzenszwalb(
+    py: Python<'_>,
     picture: Picture,
     scale: f64,
     sigma: f64,
     min_size: usize,
+    mut labels: PyReadwriteArray1<isize>,
     threads: Option<usize>,
-) -> PyResult<Array<'py, i32>> {
-    let image = picture.image()?;
-    let work = || compat::felzenszwalb(&image, scale, sigma, min_size);
-    Ok(run(py, threads, effort(&image, sigma), work)?.into_pyarray(py))
+) -> PyResult<()> {
+    let (image, labels) = (picture.image()?, labels.as_slice_mut()?);
+    let work = || compat::felzenszwalb_into(&image, scale, sigma, min_size, labels);
+    run(py, threads, effort(&image, sigma), work)
 }
 
 #[pyfunction]
-pub fn graph_segmentation<'py>(
-    py: Python<'py>,
+pub fn graph_segmentation(
+    py: Python<'_>,
     picture: Picture,
     sigma: f64,
     k: f32,
     min_size: usize,
+    mut labels: PyReadwriteArray1<i32>,
     threads: Option<usize>,
-) -> PyResult<Array<'py, i32>> {
-    let image = picture.image()?;
-    let work = || compat::graph_segmentation(&image, sigma, k, min_size);
-    Ok(run(py, threads, effort(&image, sigma), work)?.into_pyarray(py))
+) -> PyResult<()> {
+    let (image, labels) = (picture.image()?, labels.as_slice_mut()?);
+    let work = || compat::graph_segmentation_into(&image, sigma, k, min_size, labels);
+    run(py, threads, effort(&image, sigma), work)
 }

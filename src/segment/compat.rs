@@ -6,6 +6,8 @@
 use crate::base::error::{Result, ensure, non_negative};
 use crate::base::image::{Image, Samples, Scale};
 use crate::base::labels::{Labels, check_size};
+use crate::base::memory::Buffer;
+use crate::base::parallel::{self, STRIDE};
 use crate::base::weight::Weight;
 use crate::fh::threshold::{Criterion, Rule};
 use crate::fh::tiling::Job;
@@ -13,10 +15,24 @@ use crate::graph::grid::{Free, Grid, steps};
 use crate::primitives::features::Features;
 use crate::primitives::range::Extremes;
 use crate::primitives::smooth::{Kernel, check_sigma};
+use num_traits::AsPrimitive;
 
 /// scikit-image's `felzenszwalb`, whose defaults are a scale of 1, a sigma of 0.8 and a minimum
 /// size of 20. Integers are scaled to the unit range, and `scale` is divided by 255.
 pub fn felzenszwalb(image: &Image, scale: f64, sigma: f64, min_size: usize) -> Result<Vec<i32>> {
+    collect(image, |labels| felzenszwalb_into(image, scale, sigma, min_size, labels))
+}
+
+pub(crate) fn felzenszwalb_into<L: Copy + Send + 'static>(
+    image: &Image,
+    scale: f64,
+    sigma: f64,
+    min_size: usize,
+    labels: &mut [L],
+) -> Result<()>
+where
+    i32: AsPrimitive<L>,
+{
     non_negative("scale", scale)?;
     check_sigma(sigma)?;
     let mut grid = grid(image, unit_scale(image.samples), 2)?;
@@ -26,18 +42,28 @@ pub fn felzenszwalb(image: &Image, scale: f64, sigma: f64, min_size: usize) -> R
         // The comparison is strict, so a limit of 0 refuses even equal pixels.
         grid.free = Free::None;
     }
-    run::<f64>(grid, Criterion::new(k, Rule::ScikitImage, min_size))
+    run::<f64, L>(grid, Criterion::new(k, Rule::ScikitImage, min_size), labels)
 }
 
 /// OpenCV's `GraphSegmentation`, whose defaults are a sigma of 0.5, a `k` of 300 and a minimum
 /// size of 100. Values are not scaled.
 pub fn graph_segmentation(image: &Image, sigma: f64, k: f32, min_size: usize) -> Result<Vec<i32>> {
+    collect(image, |labels| graph_segmentation_into(image, sigma, k, min_size, labels))
+}
+
+pub(crate) fn graph_segmentation_into(
+    image: &Image,
+    sigma: f64,
+    k: f32,
+    min_size: usize,
+    labels: &mut [i32],
+) -> Result<()> {
     non_negative("k", k.into())?;
     check_sigma(sigma)?;
     let mut grid = grid(image, Scale::NONE, 1)?;
     grid.features.kernels = vec![Kernel::opencv(2, sigma), Kernel::opencv(1, sigma)];
     grid.is_fused = true;
-    run::<f32>(grid, Criterion::new(k.into(), Rule::OpenCv, min_size))
+    run::<f32, i32>(grid, Criterion::new(k.into(), Rule::OpenCv, min_size), labels)
 }
 
 /// What scikit-image's `img_as_float64` does.
@@ -69,12 +95,33 @@ fn grid<'a>(image: &Image<'a>, scale: Scale, connectivity: usize) -> Result<Grid
     Ok(Grid::new(Features::plain(image, scale), image.shape.block(), steps(connectivity, [1.0; 3])))
 }
 
-fn run<W: Weight>(grid: Grid, criterion: Criterion) -> Result<Vec<i32>> {
-    let mut labels = Labels::zeroed(grid.features.image.shape)?.into_vec();
-    if !labels.is_empty() {
-        let whole = grid.whole;
-        Job::new(grid, whole, vec![criterion], 1, None).label::<W>(vec![&mut labels])?;
-        labels.iter_mut().for_each(|label| *label -= 1);
-    }
+fn collect(image: &Image, write: impl FnOnce(&mut [i32]) -> Result<()>) -> Result<Vec<i32>> {
+    let mut labels = Labels::zeroed(image.shape)?.into_vec();
+    write(&mut labels)?;
     Ok(labels)
+}
+
+fn run<W: Weight, L: Copy + Send + 'static>(
+    grid: Grid,
+    criterion: Criterion,
+    labels: &mut [L],
+) -> Result<()>
+where
+    i32: AsPrimitive<L>,
+{
+    if labels.is_empty() {
+        return Ok(());
+    }
+    let (whole, mut from_one) = (grid.whole, Buffer::stale(labels.len())?);
+    Job::new(grid, whole, vec![criterion], 1, None).label::<W>(vec![&mut from_one])?;
+    parallel::for_each(
+        labels.chunks_mut(STRIDE).zip(from_one.chunks(STRIDE)),
+        |(labels, from_one)| {
+            labels
+                .iter_mut()
+                .zip(from_one)
+                .for_each(|(label, from_one)| *label = (from_one - 1).as_());
+            Ok(())
+        },
+    )
 }

@@ -220,17 +220,19 @@ impl<'a> Image<'a> {
             [z, y, x, channel].into_iter().zip(self.strides).map(|(at, step)| at as isize * step);
         let start = self.origin.wrapping_add_signed(along.sum());
         macro_rules! read_common_layouts {
-    ($($variant:ident: $($step:literal)+),+) => {
-        match (self.samples, self.strides[2]) {
-            $($((Samples::$variant(values), $step) => vectorized!(read::<_, _, $step>(&values[start..], scale, row)),)+)+
-            (samples, step) => with_samples!(samples, values => {
-                for (x, value) in (0..).zip(row) {
-                    *value = scale.apply(values[start.wrapping_add_signed(x * step)]);
+            ($($variant:ident: $($step:literal)+),+) => {
+                match (self.samples, self.strides[2]) {
+                    $($((Samples::$variant(values), $step) => {
+                        vectorized!(read::<_, _, $step>(&values[start..], scale, row))
+                    })+)+
+                    (samples, step) => with_samples!(samples, values => {
+                        for (x, value) in (0..).zip(row) {
+                            *value = scale.apply(values[start.wrapping_add_signed(x * step)]);
+                        }
+                    }),
                 }
-            }),
+            };
         }
-    };
-}
         read_common_layouts!(U8: 1 3 4, U16: 1 3, I16: 1, F32: 1 3, F64: 1 3);
     }
 }

@@ -1,5 +1,6 @@
 //! The vocabulary that every other layer speaks, and the means to run: threads, vectors, memory.
 
+pub mod bits;
 pub mod error;
 pub mod image;
 pub mod labels;

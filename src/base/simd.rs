@@ -3,13 +3,10 @@
 //! Kernels are written once and compiled for each instruction set. None reorders
 //! arithmetic, or fuses it only where that is quick, so all give the same bits.
 
-use super::error::Result;
-use super::memory::Buffer;
 use super::parallel::Context;
-use super::wide::WORD;
 use fearless_simd::{Level, SimdFloatElement, prelude::*};
 
-/// The most values in a vector. Buffers have this much slack, so that loops need no tail.
+/// The most values in a vector.
 pub const LANES: usize = 16;
 
 /// The widest vector of `W` that the instruction set `S` has.
@@ -49,45 +46,6 @@ pub fn floats<S: Simd, W: SimdFloatElement>(simd: S, values: &[W], start: usize)
 #[inline(always)]
 pub fn store<S: Simd, V: SimdBase<S>>(vector: V, values: &mut [V::Element], start: usize) {
     vector.store_slice(&mut values[start..start + V::LEN]);
-}
-
-/// Writes `first + i` for each set bit `i` to the front of `positions`, and counts them.
-/// `positions` has room for all bits, or for the set ones and a [`WORD`] more.
-pub fn positions(words: &[u64], first: u32, positions: &mut [u32]) -> usize {
-    vectorized!(simd => write_positions(simd, words, first, positions))
-}
-
-#[inline(always)]
-fn write_positions<S: Simd>(simd: S, words: &[u64], first: u32, positions: &mut [u32]) -> usize {
-    let (mut indices, mut count) = (S::u32s::from_fn(simd, |lane| first + lane as u32), 0);
-    for &word in words {
-        let (slots, mut filled) = (&mut positions[count..][..WORD], 0);
-        for lane in (0..WORD).step_by(S::u32s::LEN) {
-            let bits = word >> lane & ((1 << S::u32s::LEN) - 1);
-            // On Zen, `compress` waits for its own previous result, and this form does not.
-            store(
-                indices.compress_merge(S::mask32s::from_bitmask(simd, bits), indices),
-                slots,
-                filled,
-            );
-            filled += bits.count_ones() as usize;
-            indices += S::u32s::LEN as u32;
-        }
-        count += filled;
-    }
-    count
-}
-
-pub fn count_bits(words: &[u64]) -> usize {
-    vectorized!(words.iter().map(|word| word.count_ones() as usize).sum())
-}
-
-/// The places of the set bits.
-pub fn all_positions(words: &[u64]) -> Result<Buffer<u32>> {
-    let mut all = Buffer::stale(count_bits(words) + WORD)?;
-    let count = positions(words, 0, &mut all);
-    all.truncate(count);
-    Ok(all)
 }
 
 /// Asks for the cache line of `items[index]`, which may lie past the end.

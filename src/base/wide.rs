@@ -7,10 +7,6 @@ use super::simd::{Mask, Vector, floats, store};
 use fearless_simd::{SimdFloatElement, prelude::*};
 use std::ops::{Add, Mul, Sub};
 
-/// The bits in a word of a bit set, and the most values in a [`Wide`]. Planes have this much slack,
-/// so that loops need no tail.
-pub const WORD: usize = 64;
-
 #[derive(Clone, Copy)]
 pub struct Wide<W: SimdFloatElement, S: Simd>([Vector<W, S>; 4]);
 

@@ -12,10 +12,14 @@ use crate::primitives::sort::radix_sort;
 /// Smaller batches are screened against fresher components, but cost more to set up.
 pub const FEWEST_IN_BATCH: usize = 512;
 
+/// A number of edges for a batch, unless a test has set its own.
+pub fn batch_len(usual: usize) -> usize {
+    Context::read(|context| context.batch_len).unwrap_or(usual)
+}
+
 /// Cuts the edges from `first_key` on into batches of at least `fewest`.
 pub fn batches<W: Weight>(graph: &impl Graph<W>, first_key: u32, fewest: usize) -> Vec<Batch> {
-    let fewest = Context::read(|context| context.batch_len).unwrap_or(fewest);
-    buckets::batches(&graph.bounds(), first_key, fewest)
+    buckets::batches(&graph.bounds(), first_key, batch_len(fewest))
 }
 
 pub struct Feed<W> {

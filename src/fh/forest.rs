@@ -1,15 +1,15 @@
 //! The union-find that merging and the sweep both work on.
 //!
 //! Besides the vertices it has sentinel roots. Hanging a component under one gives it a special
-//! fate at no cost to the merge loop. Only real joins are logged, and the log and the [`Runs`]
+//! fate at no cost to the merge loop. Only real joins are logged, and the log and the [`Chains`]
 //! alone say which vertices belong together.
 
-use super::runs::Runs;
+use super::chains::Chains;
+use crate::base::bits::WORD;
 use crate::base::error::Result;
 use crate::base::memory::Buffer;
 use crate::base::simd::prefetch;
 use crate::base::weight::Weight;
-use crate::base::wide::WORD;
 use crate::graph::{Edge, MOST_VERTICES};
 use bytemuck::{Pod, Zeroable};
 use std::hint::select_unpredictable;
@@ -63,7 +63,7 @@ pub struct Forest<W, N> {
     /// `[loser, winner]` for each join.
     joins: Buffer<[u32; 2]>,
     join_count: usize,
-    runs: Runs,
+    chains: Chains,
 }
 
 impl<W: Weight, N: Size> Forest<W, N> {
@@ -77,21 +77,22 @@ impl<W: Weight, N: Size> Forest<W, N> {
         components[vertices..][..sentinels.len()]
             .copy_from_slice(&sentinels.map(|size| Component { size, internal: W::infinity() }));
         let parents = Buffer::collect(0..components.len() as u32)?;
-        let (joins, runs) = (Buffer::stale(vertices)?, Runs::new(&[])?);
-        Ok(Self { parents, components, joins, join_count: 0, runs })
+        let (joins, chains) = (Buffer::stale(vertices)?, Chains::new(&[])?);
+        Ok(Self { parents, components, joins, join_count: 0, chains })
     }
 
-    /// Makes a component of each run, before any other join. `weights` are those of the edges from
-    /// each vertex to the next. Along a run they are equal, and so are the sizes but for the last.
-    pub fn join_runs(&mut self, runs: Runs, weights: &[W]) -> Result<()> {
+    /// Makes a component of each chain, before any other join. `weights` are those of the edges
+    /// from each vertex to the next. Along a chain they are equal, and so are the sizes but for the
+    /// last.
+    pub fn join_chains(&mut self, chains: Chains, weights: &[W]) -> Result<()> {
         let components = &mut *self.components;
-        runs.for_each(|first, last| {
+        chains.for_each(|first, last| {
             let size =
                 components[first].size * N::from((last - first) as u32) + components[last].size;
             components[first] = Component { size, internal: weights[first] };
         })?;
-        runs.spread(&mut self.parents);
-        self.runs = runs;
+        chains.spread(&mut self.parents);
+        self.chains = chains;
         Ok(())
     }
 
@@ -101,13 +102,13 @@ impl<W: Weight, N: Size> Forest<W, N> {
             parents,
             components,
             joins: self.joins.copy()?,
-            runs: self.runs.copy()?,
+            chains: self.chains.copy()?,
             ..*self
         })
     }
 
-    pub fn runs(&self) -> &Runs {
-        &self.runs
+    pub fn chains(&self) -> &Chains {
+        &self.chains
     }
 
     /// The parents and components of the vertices and the sentinels.
@@ -144,7 +145,7 @@ impl<W: Weight, N: Size> Forest<W, N> {
         for &[loser, winner] in self.joins[..self.join_count].iter().rev() {
             parents[loser as usize] = parents[winner as usize];
         }
-        self.runs.spread(parents);
+        self.chains.spread(parents);
     }
 
     /// Lends the forest to an inner loop, as plain slices that the compiler keeps in registers.

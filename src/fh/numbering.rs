@@ -4,6 +4,7 @@ use crate::base::error::Result;
 use crate::base::memory;
 use crate::base::parallel;
 use crate::base::shape::{Block, Shape};
+use crate::primitives::sort::counts_to_starts;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 /// A bit for each pixel of a block, set where a region starts, with running counts of those bits.
@@ -29,7 +30,7 @@ impl Numbering {
         })?;
         numbering.bits = bits.into_iter().map(AtomicU64::into_inner).collect();
         numbering.before = memory::collect(numbering.bits.iter().map(|word| word.count_ones()))?;
-        crate::primitives::sort::counts_to_starts(&mut numbering.before);
+        counts_to_starts(&mut numbering.before);
         Ok(numbering)
     }
 

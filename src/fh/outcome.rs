@@ -4,11 +4,11 @@ use super::forest::{Component, Forest, Size};
 use super::merge::Merging;
 use super::sweep::{OPEN, sweep};
 use super::threshold::Criterion;
+use crate::base::bits::WORD;
 use crate::base::error::Result;
 use crate::base::memory::{self, Buffer};
 use crate::base::simd::vectorized;
 use crate::base::weight::Weight;
-use crate::base::wide::WORD;
 use crate::graph::Graph;
 
 pub struct Outcome<W, N> {

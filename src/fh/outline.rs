@@ -1,6 +1,6 @@
 //! Keeps each component's perimeter up to date, for thresholds that depend on shape.
 
-use super::runs::Runs;
+use super::chains::Chains;
 use crate::base::error::Result;
 use crate::base::memory::Buffer;
 use crate::base::simd::prefetch;
@@ -23,11 +23,11 @@ pub struct Outlines {
 }
 
 impl Outlines {
-    pub fn new(pixels: usize, width: usize, runs: &Runs) -> Result<Self> {
+    pub fn new(pixels: usize, width: usize, chains: &Chains) -> Result<Self> {
         let alone =
             |pixel| Pixel { root: pixel, next: pixel, perimeter: 4, x: pixel % width as u32 };
         let mut outlines = Self { width, pixels: Buffer::collect((0..pixels as u32).map(alone))? };
-        runs.for_each(|first, last| {
+        chains.for_each(|first, last| {
             (first + 1..=last).for_each(|pixel| outlines.join(pixel as u32, first as u32));
         })?;
         Ok(outlines)

@@ -3,11 +3,11 @@
 use super::forest::{Component, Size};
 use super::outcome::Outcome;
 use super::sweep::OPEN;
+use crate::base::bits::{self, WORD};
 use crate::base::error::Result;
 use crate::base::memory::Buffer;
-use crate::base::simd::{self, LANES, load, vectorized};
+use crate::base::simd::{LANES, load, vectorized};
 use crate::base::weight::Weight;
-use crate::base::wide::WORD;
 use bytemuck::{Pod, Zeroable};
 use fearless_simd::{prelude::*, u8x64, u32x16};
 
@@ -81,7 +81,7 @@ impl<W: Weight> Partition<W> {
         let flags = &mut *flags;
         flags[forest.vertices()..].fill(JOINED);
         forest.joins().iter().for_each(|&[loser, _]| flags[loser as usize] = JOINED);
-        let roots = roots(flags, forest.runs().followers())?;
+        let roots = roots(flags, forest.chains().followers())?;
 
         let (mut places, mut regions) =
             (Buffer::stale(forest.vertices() + WORD)?, Buffer::stale(roots.len() + 1)?);
@@ -103,7 +103,7 @@ impl<W: Weight> Partition<W> {
                 place_of[loser as usize] = place_of[winner as usize] & kept_bits;
             }
         }
-        forest.runs().spread(place_of);
+        forest.chains().spread(place_of);
         regions.truncate(count as usize);
         Ok(Self { places, regions })
     }
@@ -117,7 +117,8 @@ impl<W: Weight> Partition<W> {
     pub fn keep_undecided(&self, first: usize, offset: usize, edges: &mut [u64]) {
         let places = &*self.places;
         vectorized!(simd => for (word, bits) in edges.iter_mut().enumerate() {
-            let (from, to) = (&places[first + word * WORD..][..WORD], &places[first + word * WORD + offset..][..WORD]);
+            let start = first + word * WORD;
+            let (from, to) = (&places[start..][..WORD], &places[start + offset..][..WORD]);
             let mut undecided = 0;
             for lane in (0..WORD).step_by(LANES) {
                 let (a, b): (u32x16<_>, u32x16<_>) = (load(simd, from, lane), load(simd, to, lane));
@@ -136,5 +137,5 @@ fn roots(flags: &[u8], followers: &[u64]) -> Result<Buffer<u32>> {
         *bits = load::<_, u8x64<_>>(simd, flags, word * WORD).simd_lt(JOINED).to_bitmask();
     });
     bits.iter_mut().zip(followers).for_each(|(bits, followers)| *bits &= !followers);
-    simd::all_positions(&bits)
+    bits::all_positions(&bits)
 }

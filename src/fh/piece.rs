@@ -26,6 +26,7 @@ const NODE_BITS: u32 = 28;
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, packed)]
 pub struct Link<W> {
+    /// The edge's weight.
     pub weight: W,
     /// Above the ends lies a byte, its low half first: `may_merge`, and the rank's upper bits.
     ends: [u32; 2],
@@ -41,6 +42,7 @@ impl<W: Weight> Link<W> {
         Self { weight, ends, low_rank: rank as u32 }
     }
 
+    /// The two nodes' numbers in their piece.
     #[inline(always)]
     pub fn ends(&self) -> [u32; 2] {
         [self.ends[0] % (1 << NODE_BITS), self.ends[1] % (1 << NODE_BITS)]

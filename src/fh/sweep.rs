@@ -4,7 +4,7 @@
 //! of the region's edges are known and it has met no small region of unknown size. From then on it
 //! is *unsure*, and is left for the sweep of a larger part.
 
-use super::feed::{FEWEST_IN_BATCH, Feed, batches, retain};
+use super::feed::{FEWEST_IN_BATCH, Feed, batch_len, batches, retain};
 use super::forest::{Forest, Node, Size, Trees};
 use super::merge::Refused;
 use crate::base::error::Result;
@@ -80,9 +80,9 @@ impl<W: Weight, N: Size> Sweep<'_, W, N> {
     fn take_from(&mut self, graph: &impl Graph<W>, first_key: u32, threads: usize) -> Result<()> {
         let edges: usize = graph.bounds().iter().map(|bounds| bounds.count_from(first_key)).sum();
         let share = edges / (FEWEST_ROUNDS * threads);
-        let is_shared = threads > 1 && share >= SHARED_BATCH[0];
-        let batch_len = if is_shared { share.min(SHARED_BATCH[1]) } else { FEWEST_IN_BATCH };
-        let batches = batches(graph, first_key, batch_len);
+        let is_shared = threads > 1 && share >= batch_len(SHARED_BATCH[0]);
+        let fewest = if is_shared { share.min(SHARED_BATCH[1]) } else { FEWEST_IN_BATCH };
+        let batches = batches(graph, first_key, fewest);
         let feeds =
             (0..if is_shared { threads } else { 1 }).map(|_| Feed::new(&batches, Reader::Sweep));
         let mut feeds: Vec<_> = feeds.collect::<Result<_>>()?;

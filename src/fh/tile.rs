@@ -1,30 +1,20 @@
 //! Contracts one tile of a grid graph.
 
+use super::chains::Chains;
+use super::export::export;
 use super::forest::{Component, Forest};
-use super::link_set::{Candidate, Candidates, LinkSet, Turn};
-
 use super::merge::Merging;
 use super::outcome::Outcome;
 use super::outline::Outlines;
 use super::partition::Partition;
-use super::piece::{Contraction, Pin};
-use super::runs::Runs;
+use super::piece::Contraction;
 use super::threshold::Criterion;
 use crate::base::error::Result;
-use crate::base::memory::Buffer;
-use crate::base::parallel;
 use crate::base::shape::Block;
-use crate::base::simd;
 use crate::base::weight::Weight;
-use crate::base::wide::WORD;
-
 use crate::graph::grid::Grid;
 use crate::graph::tile::TileGraph;
 use crate::graph::tile_edges::{TileBuckets, TileEdges};
-use bytemuck::Zeroable;
-
-/// Pixels scanned in all directions before moving on, so that a pair of regions is still recent.
-const SCAN: usize = 1024;
 
 /// A tile whose edges are weighed and bucketed, and whose sure joins are made.
 pub struct Tile<W: Weight> {
@@ -43,11 +33,11 @@ impl<W: Weight> Tile<W> {
         graph.prune(first.lone_limit()..=last.lone_limit(), &pinned)?;
         let (needed, pixels) = (graph.needed()?, graph.block.pixels());
         let mut forest = Forest::new(pixels, |components| start(&graph, components))?;
-        let runs = Runs::new(graph.sure_links())?;
+        let chains = Chains::new(graph.sure_links())?;
         let outlines =
-            first.needs_perimeter().then(|| Outlines::new(pixels, graph.block.width(), &runs));
+            first.needs_perimeter().then(|| Outlines::new(pixels, graph.block.width(), &chains));
         if !graph.directions.is_empty() {
-            forest.join_runs(runs, graph.weights(0))?;
+            forest.join_chains(chains, graph.weights(0))?;
         }
         let edges = TileEdges { tile: &graph, parts: vec![&needed] };
         let merging = Merging::new(&edges, forest, &pinned, outlines.transpose()?)?;
@@ -78,6 +68,7 @@ impl<W: Weight> Tile<W> {
         .map(drop)
     }
 
+    /// Each criterion takes up merging where the one before met its first refusal.
     fn outcomes<R>(
         self,
         criteria: &[Criterion],
@@ -92,49 +83,11 @@ impl<W: Weight> Tile<W> {
             shared = (results.len() + 1 < criteria.len()).then(|| merging.copy()).transpose()?;
             let held_back = halt.map(|key| tile.held_back(key)).transpose()?;
             edges.parts.extend(&held_back);
-            results.push(take(
-                results.len(),
-                tile,
-                &pinned,
-                Outcome::new(&edges, merging, criterion)?,
-            )?);
+            let outcome = Outcome::new(&edges, merging, criterion)?;
+            results.push(take(results.len(), tile, &pinned, outcome)?);
         }
         Ok(results)
     }
-}
-
-/// Restates what a tile's partition leaves undecided in the whole picture's terms.
-fn export<W: Weight, T: Turn>(
-    tile: &TileGraph<W>,
-    whole: Block,
-    partition: &Partition<W>,
-    pinned: &[u32],
-    rows: &mut [&mut [i32]],
-) -> Result<Contraction<W>> {
-    let (places, width, whole_pixels) =
-        (partition.places(), tile.block.width() as u32, whole.pixels() as u64);
-    let row_starts: Vec<u64> = tile.block.rows().map(|row| whole.index(row) as u64).collect();
-    let in_whole = |pixel: u32| row_starts[(pixel / width) as usize] + u64::from(pixel % width);
-    let rank = |id: u64| {
-        let (direction, pixel) = TileGraph::<W>::locate(id as u32);
-        tile.directions[direction].number as u64 * whole_pixels + in_whole(pixel)
-    };
-    let mut leaders = Buffer::stale(partition.regions.len())?;
-    let leaders = &mut *leaders;
-    for (pixel, place) in places.iter().enumerate().rev() {
-        leaders[place.region() as usize] = pixel as u32;
-    }
-    let first = |region: usize| in_whole(leaders[region]);
-    let pins =
-        pinned.iter().map(|&p| Pin { pixel: in_whole(p), node: places[p as usize].region() });
-    let links =
-        (!pinned.is_empty()).then(|| undecided_edges::<W, T>(tile, partition)).transpose()?;
-    for (row, span) in rows.iter_mut().zip(tile.block.spans(tile.owned)) {
-        row.iter_mut()
-            .zip(&places[span])
-            .for_each(|(region, place)| *region = place.region() as i32);
-    }
-    Contraction::new(partition, links.as_slice(), pins.collect(), first, rank)
 }
 
 /// Every pixel starts alone. Those that are masked, or owned by another tile, count for nothing.
@@ -150,37 +103,4 @@ fn start<W: Weight>(tile: &TileGraph<W>, components: &mut [Component<W, u32>]) {
             component.size *= u32::from(included != 0);
         }
     }
-}
-
-fn undecided_edges<W: Weight, T: Turn>(
-    tile: &TileGraph<W>,
-    partition: &Partition<W>,
-) -> Result<Candidates<T>> {
-    let places = partition.places();
-    // A pair of regions comes up again a row or a slice later.
-    let reach = tile.directions.iter().map(|direction| direction.offset).fold(SCAN, usize::max);
-    let mut links = LinkSet::new(tile.kept_count(), reach * tile.directions.len() / 2)?;
-    let (mut undecided, mut pixels) = ([0; SCAN / WORD], [0; SCAN]);
-    let mut candidates = [Candidate::zeroed(); SCAN];
-    for part in parallel::ranges(places.len(), SCAN) {
-        for (index, direction) in tile.directions.iter().enumerate() {
-            let len = part.end.min(places.len() - direction.offset).saturating_sub(part.start);
-            let undecided = &mut undecided[..len.div_ceil(WORD)];
-            undecided.copy_from_slice(&tile.kept(index)[part.start / WORD..][..undecided.len()]);
-            partition.keep_undecided(part.start, direction.offset, undecided);
-            let count = simd::positions(undecided, part.start as u32, &mut pixels);
-            let seconds = &places[direction.offset..];
-            let (firsts, weights) =
-                (&places[..seconds.len()], &tile.weights(index)[..seconds.len()]);
-            for (candidate, &pixel) in candidates.iter_mut().zip(&pixels[..count]) {
-                let (pixel, id) = (pixel as usize, TileGraph::<W>::id(index, pixel as usize));
-                *candidate = Candidate::new(
-                    [firsts[pixel], seconds[pixel]],
-                    T::new(weights[pixel], id.into()),
-                );
-            }
-            links.extend(&candidates[..count]);
-        }
-    }
-    Ok(links.finish())
 }

@@ -3,11 +3,12 @@
 use super::canvas::Canvas;
 use super::combine::combine;
 use super::numbering::Numbering;
-use super::piece::{Contraction, Ledger, Piece};
+use super::piece::Piece;
 use super::threshold::Criterion;
 use super::tile::Tile;
+use super::trace::{Below, Trace, traced};
 use crate::base::error::Result;
-use crate::base::memory::{self, Buffer};
+use crate::base::memory::{self};
 use crate::base::parallel;
 use crate::base::shape::Block;
 use crate::base::weight::Weight;
@@ -30,6 +31,9 @@ fn tile_pixels(block: Block, sharers: usize) -> usize {
     let even = (fewest..).find(is_even).unwrap_or(fewest);
     block.pixels().div_ceil(even).max(FEWEST_TILE_PIXELS)
 }
+
+/// A block's piece and trace, for each criterion.
+type Layers<'a, W> = Vec<(Piece<W>, Trace<'a>)>;
 
 /// The segmentation of a block under several criteria, which differ in an ascending `k` alone.
 pub struct Job<'a> {
@@ -86,39 +90,12 @@ impl<'a> Job<'a> {
             Ok((piece, numbering))
         })
     }
-}
 
-/// The record of a contraction, from which labels find their way back to the pixels.
-struct Trace<'a> {
-    ledger: Ledger,
-    numbers: Buffer<u32>,
-    below: Below<'a>,
-}
-
-/// What a contraction's numbers stand for.
-enum Below<'a> {
-    /// The regions of a tile, which its rows hold.
-    Rows(Vec<&'a mut [i32]>),
-    /// The nodes of these contractions, one after another.
-    Children(Vec<Trace<'a>>),
-}
-
-fn traced<W>(
-    Contraction { piece, ledger, numbers }: Contraction<W>,
-    below: Below,
-) -> (Piece<W>, Trace) {
-    (piece, Trace { ledger, numbers, below })
-}
-
-/// A block's piece and trace, for each criterion.
-type Layers<'a, W> = Vec<(Piece<W>, Trace<'a>)>;
-
-impl Job<'_> {
-    fn contract_tree<'a, W: Weight>(
+    fn contract_tree<'c, W: Weight>(
         &self,
-        mut canvas: Canvas<'a>,
+        mut canvas: Canvas<'c>,
         tiles: usize,
-    ) -> Result<Layers<'a, W>> {
+    ) -> Result<Layers<'c, W>> {
         let block = canvas.block;
         if tiles > 1 && block.pixels() > 1 {
             return self.combine_parts(block, self.contract_parts(canvas, tiles)?);
@@ -133,11 +110,11 @@ impl Job<'_> {
     }
 
     /// Cuts a block into tiles, or into groups of them if they are many, and contracts each.
-    fn contract_parts<'a, W: Weight>(
+    fn contract_parts<'c, W: Weight>(
         &self,
-        canvas: Canvas<'a>,
+        canvas: Canvas<'c>,
         tiles: usize,
-    ) -> Result<Vec<Layers<'a, W>>> {
+    ) -> Result<Vec<Layers<'c, W>>> {
         if tiles <= MOST_CHILDREN {
             let parts = canvas.divide(tiles, tiles);
             return parallel::map(parts, |(canvas, tiles)| self.contract_tree(canvas, tiles));
@@ -162,11 +139,11 @@ impl Job<'_> {
         Ok(contracted)
     }
 
-    fn combine_parts<'a, W: Weight>(
+    fn combine_parts<'c, W: Weight>(
         &self,
         block: Block,
-        parts: Vec<Layers<'a, W>>,
-    ) -> Result<Layers<'a, W>> {
+        parts: Vec<Layers<'c, W>>,
+    ) -> Result<Layers<'c, W>> {
         let mut layers: Vec<Vec<_>> = self.criteria.iter().map(|_| Vec::new()).collect();
         for part in parts {
             layers.iter_mut().zip(part).for_each(|(layer, result)| layer.push(result));
@@ -179,41 +156,5 @@ impl Job<'_> {
                 Below::Children(traces),
             ))
         })
-    }
-}
-
-impl Trace<'_> {
-    fn list_finished<'s>(&'s self, lists: &mut Vec<&'s [u64]>) {
-        lists.push(&self.ledger.finished);
-        if let Below::Children(traces) = &self.below {
-            traces.iter().for_each(|trace| trace.list_finished(lists));
-        }
-    }
-
-    /// Replaces the ledgers' numbers by labels, given those of this piece's nodes, and a way to
-    /// label a finished region by its first pixel.
-    fn paint(mut self, node_labels: &[i32], label: &(dyn Fn(u64) -> i32 + Sync)) -> Result<()> {
-        let mut labels = vec![0];
-        memory::reserve(&mut labels, node_labels.len() + self.ledger.finished.len())?;
-        labels.extend(node_labels);
-        labels.extend(self.ledger.finished.into_iter().map(label));
-        let translate =
-            |numbers: &[u32]| Buffer::collect(numbers.iter().map(|&n| labels[n as usize]));
-        match self.below {
-            Below::Rows(rows) => {
-                let labels = &*translate(&self.numbers)?;
-                for row in rows {
-                    row.iter_mut().for_each(|region| *region = labels[*region as usize]);
-                }
-                Ok(())
-            }
-            Below::Children(traces) => {
-                let shares =
-                    parallel::split(&mut self.numbers, traces.iter().map(|t| t.ledger.nodes));
-                parallel::for_each(traces.into_iter().zip(shares), |(trace, numbers)| {
-                    trace.paint(&translate(numbers)?, label)
-                })
-            }
-        }
     }
 }

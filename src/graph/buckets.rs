@@ -29,8 +29,8 @@ pub struct Buckets<E> {
 }
 
 impl<E: Pod> Buckets<E> {
-    /// Buckets an entry for each item, keeping their order within a bucket. Items come in runs short
-    /// enough to let a cancelled call stop between them.
+    /// Buckets an entry for each item, keeping their order within a bucket. Items come in runs
+    /// short enough to let a cancelled call stop between them.
     #[inline(always)]
     pub fn fill<T: Copy>(
         runs: impl Iterator<Item = impl IntoIterator<Item = T>> + Clone,

@@ -44,9 +44,11 @@ impl<W: Weight> Columns<W> {
     pub fn follow_directions(&mut self, count: usize, offsets: &[u32; LANES]) {
         let [firsts, seconds] = &mut self.ends;
         vectorized!(simd => for start in (self.len - count..self.len).step_by(LANES) {
-            let (first, direction): (u32x16<_>, u32x16<_>) = (load(simd, firsts, start), load(simd, seconds, start));
+            let first: u32x16<_> = load(simd, firsts, start);
+            let direction: u32x16<_> = load(simd, seconds, start);
             let bytes = direction * 0x0404_0404 + u32::from_ne_bytes([0, 1, 2, 3]);
-            store(first + u32x16::load_array(simd, *offsets).swizzle_dyn(bytes.to_bytes()), seconds, start);
+            let offset = u32x16::load_array(simd, *offsets).swizzle_dyn(bytes.to_bytes());
+            store(first + offset, seconds, start);
         });
     }
 

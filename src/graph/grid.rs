@@ -1,13 +1,14 @@
 //! The grid graph of a picture or a volume: which pixels are neighbours, and how edges are weighed.
 
 use super::tile::TileGraph;
+use crate::base::bits::WORD;
 use crate::base::error::Result;
 use crate::base::memory::Buffer;
 use crate::base::parallel::{self, STRIDE};
 use crate::base::shape::Block;
 use crate::base::simd::{LANES, load, vectorized};
 use crate::base::weight::Weight;
-use crate::base::wide::{Choice, WORD, Wide};
+use crate::base::wide::{Choice, Wide};
 use crate::primitives::features::Features;
 use fearless_simd::{i32x16, prelude::*};
 use std::ops::Range;
@@ -86,7 +87,8 @@ impl<'a> Grid<'a> {
                 for (part, weights) in weights.chunks_mut(STRIDE).enumerate() {
                     parallel::check()?;
                     let ends = [part * STRIDE, part * STRIDE + direction.offset];
-                    vectorized!(simd => add_distances(simd, &planes, ends, [is_first, self.is_fused], stretch, weights));
+                    let how = [is_first, self.is_fused];
+                    vectorized!(simd => add_distances(simd, &planes, ends, how, stretch, weights));
                 }
             }
         }

@@ -33,7 +33,8 @@ impl<'a, V: VertexId, W: Weight> EdgeList<'a, V, W> {
         Ok(Self { ends, vertices, parts, ties_by_ends: false })
     }
 
-    /// Orders equal weights by their lower and then their higher vertex, not by their place in the list.
+    /// Orders equal weights by their lower and then their higher vertex, not by their place in the
+    /// list.
     pub fn with_ties_by_ends(self) -> Self {
         Self { ties_by_ends: true, ..self }
     }

@@ -12,16 +12,17 @@
 //! The same goes for the heaviest side of a square.
 //!
 //! An edge that is the lightest of both its pixels, and that a lone pixel accepts, is *sure* to be
-//! joined, and needs no sorting. That includes all of weight 0, so one that closes a square of those
-//! can go as well.
+//! joined, and needs no sorting. That includes all of weight 0, so one that closes a square of
+//! those can go as well.
 
 use super::tile::{TileGraph, offset};
+use crate::base::bits::WORD;
 use crate::base::error::Result;
 use crate::base::memory::Buffer;
 use crate::base::parallel;
 use crate::base::simd::vectorized;
 use crate::base::weight::Weight;
-use crate::base::wide::{WORD, Wide};
+use crate::base::wide::Wide;
 use fearless_simd::Simd;
 use std::ops::RangeInclusive;
 

@@ -4,13 +4,11 @@
 //! pixel is owned, and counted, by the later tile alone.
 
 use super::grid::Step;
-
+use crate::base::bits::WORD;
 use crate::base::error::{Result, at_most};
 use crate::base::memory::Buffer;
-
 use crate::base::shape::Block;
 use crate::base::weight::Weight;
-use crate::base::wide::WORD;
 
 /// An edge's id is its direction above its first pixel.
 const PIXEL_BITS: u32 = 28;
@@ -28,7 +26,6 @@ pub struct TileGraph<W> {
     pub owned: Block,
     /// The owned pixels and the seams after them.
     pub block: Block,
-
     pub directions: Vec<Direction>,
     pub mask: Option<Buffer<u8>>,
     /// The directions' planes, each between margins of absent edges, whose weight is infinite.

@@ -4,12 +4,13 @@ use super::buckets::{Batch, Bounds, Buckets};
 use super::columns::Columns;
 use super::tile::TileGraph;
 use super::{Edge, Graph, Reader};
+use crate::base::bits::{self, WORD};
 use crate::base::error::Result;
 use crate::base::memory::Buffer;
 use crate::base::parallel::{self, STRIDE};
-use crate::base::simd::{self, count_bits, vectorized};
+use crate::base::simd::vectorized;
 use crate::base::weight::Weight;
-use crate::base::wide::{WORD, Wide};
+use crate::base::wide::Wide;
 use bytemuck::{Pod, Zeroable};
 use fearless_simd::Simd;
 
@@ -26,7 +27,7 @@ pub struct TileBuckets<W: Weight>(Buckets<Entry<W::Raw>>);
 
 impl<W: Weight> TileGraph<W> {
     pub fn kept_count(&self) -> usize {
-        count_bits(&self.kept)
+        bits::count(&self.kept)
     }
 
     /// A bit for each pixel that is sure to be joined to the next one in C order.
@@ -43,7 +44,8 @@ impl<W: Weight> TileGraph<W> {
         let mut chosen =
             Buffer::collect(self.kept.iter().zip(self.needed.iter()).map(|(k, n)| k & !n))?;
         for (direction, chosen) in chosen.chunks_mut(self.padded_len() / WORD).enumerate() {
-            vectorized!(simd => drop_lighter(simd, self.weights(direction), W::floor_of(first_key), chosen));
+            let (weights, least) = (self.weights(direction), W::floor_of(first_key));
+            vectorized!(simd => drop_lighter(simd, weights, least, chosen));
         }
         bucket(self, &chosen).map(TileBuckets)
     }
@@ -56,11 +58,11 @@ pub struct TileEdges<'a, W: Weight> {
 
 /// Buckets the edges whose bits are set.
 fn bucket<W: Weight>(tile: &TileGraph<W>, chosen: &[u64]) -> Result<Buckets<Entry<W::Raw>>> {
-    let mut pixels = Buffer::stale(count_bits(chosen) + WORD)?;
+    let mut pixels = Buffer::stale(bits::count(chosen) + WORD)?;
     let mut unused = &mut *pixels;
     let mut runs = Vec::new();
     for (direction, chosen) in chosen.chunks(tile.padded_len() / WORD).enumerate() {
-        let count = simd::positions(chosen, 0, unused);
+        let count = bits::positions(chosen, 0, unused);
         let pixels;
         (pixels, unused) = unused.split_at_mut(count);
         runs.extend(pixels.chunks(4 * STRIDE).map(|pixels| (direction, pixels)));
@@ -123,7 +125,7 @@ impl<W: Weight> Graph<W> for TileEdges<'_, W> {
             let (weights, offset) = (self.tile.weights(direction), self.tile.offsets[direction]);
             for (run, sure) in sure.chunks(RUN / WORD).enumerate() {
                 parallel::check()?;
-                let count = simd::positions(sure, (run * RUN) as u32, &mut pixels);
+                let count = bits::positions(sure, (run * RUN) as u32, &mut pixels);
                 for (edge, &pixel) in edges.iter_mut().zip(&pixels[..count]) {
                     (edge.weight, edge.ends) = (weights[pixel as usize], [pixel, pixel + offset]);
                 }

@@ -95,7 +95,9 @@ impl Window {
             let (mut distances, mut steps, mut written) =
                 (vec![[0.0; LANES]; count], vec![[0; LANES]; count], 0);
             for first in groups {
-                let unsettled = vectorized!(simd => self.scan(simd, &planes, first, &mut distances, &mut steps));
+                let unsettled = vectorized!(simd => {
+                    self.scan(simd, &planes, first, &mut distances, &mut steps)
+                });
                 let lanes = (0..LANES).filter(|lane| planes[0][first + lane].is_finite());
                 for (lane, settled) in
                     lanes.zip(&mut settled).filter(|(lane, _)| unsettled >> lane & 1 == 0)

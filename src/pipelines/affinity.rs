@@ -8,6 +8,7 @@ use crate::base::parallel;
 use crate::primitives::color::Space;
 use crate::primitives::features::whole_planes;
 use crate::regions::borders::{Tally, add_up};
+use crate::regions::graph::squared_distance;
 use crate::regions::runs::Regions;
 
 /// The picture is halved until it has at most this many pixels.
@@ -133,8 +134,7 @@ fn link_row(cells: &[Cell], width: usize, y: usize) -> Vec<Tally> {
                 // Both directions of a link inside a region fall on the diagonal.
                 within += 2 * shared;
             } else if shared > 0 {
-                let distance =
-                    crate::regions::graph::squared_distance(&cell.colour, &other.colour).sqrt();
+                let distance = squared_distance(&cell.colour, &other.colour).sqrt();
                 let similarity = f64::from(shared) * (libm::exp(-distance / COLOUR_SCALE) + FLOOR);
                 let pair = [cell.owner.min(other.owner), cell.owner.max(other.owner)];
                 tally(&mut own_links, pair, 1, similarity);

@@ -1,14 +1,15 @@
 //! Convolves a line with a symmetric kernel. `taps` go from the centre outward, the line's items
 //! are `step` values apart, and `out` ends in a [`WORD`] of slack.
 //!
-//! Our result is a reference value plus a weighted sum of differences from it. That keeps flat areas
-//! exactly flat. It also gives a pixel the same bits in every tile, with or without a mask that
-//! hides none of its window. The drop-ins add up as their originals do, since one last bit can move
-//! a border.
+//! Our result is a reference value plus a weighted sum of differences from it. That keeps flat
+//! areas exactly flat. It also gives a pixel the same bits in every tile, with or without a mask
+//! that hides none of its window. The drop-ins add up as their originals do, since one last bit can
+//! move a border.
 
+use crate::base::bits::WORD;
 use crate::base::simd::{Vector, floats, store};
 use crate::base::weight::Weight;
-use crate::base::wide::{WORD, Wide};
+use crate::base::wide::Wide;
 use fearless_simd::prelude::*;
 
 /// The order of the arithmetic.

@@ -3,13 +3,13 @@
 use super::color::Space;
 use super::range::grey_levels;
 use super::smooth::{Kernel, Plane};
+use crate::base::bits::WORD;
 use crate::base::error::Result;
 use crate::base::image::{Image, Scale};
 use crate::base::memory::Buffer;
 use crate::base::parallel;
 use crate::base::shape::Block;
 use crate::base::weight::Weight;
-use crate::base::wide::WORD;
 use std::ops::Range;
 
 /// A recipe for computing any block of an image's feature planes.

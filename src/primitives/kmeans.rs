@@ -50,7 +50,8 @@ impl Points<'_> {
         let parts = classes.chunks_mut(STRIDE).zip(distances.chunks_mut(STRIDE)).enumerate();
         parallel::for_each(parts, |(part, (classes, distances))| {
             vectorized!(simd => for start in (0..classes.len()).step_by(LANES) {
-                let (mut class, mut least) = (u32x16::splat(simd, 0), f32x16::splat(simd, f32::INFINITY));
+                let mut class = u32x16::splat(simd, 0);
+                let mut least = f32x16::splat(simd, f32::INFINITY);
                 for (index, centre) in (0..).zip(centres) {
                     let distance = self.distances(simd, part * STRIDE + start, centre);
                     class = distance.simd_lt(least).select(u32x16::splat(simd, index), class);
@@ -90,7 +91,8 @@ impl Points<'_> {
             vectorized!(simd => {
                 let mut gains = f32x16::splat(simd, 0.0);
                 for start in (0..weights.len()).step_by(LANES) {
-                    let gain = load::<_, f32x16<_>>(simd, errors, start) - self.distances(simd, start, &centre);
+                    let error: f32x16<_> = load(simd, errors, start);
+                    let gain = error - self.distances(simd, start, &centre);
                     gains += gain.max(0.0) * load::<_, f32x16<_>>(simd, weights, start);
                 }
                 gains.as_slice().iter().sum::<f32>()

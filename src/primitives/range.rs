@@ -4,7 +4,7 @@ use crate::base::error::{Error, Result, ensure};
 use crate::base::image::{Image, Sample, Samples, Scale, with_samples};
 use crate::base::parallel::{self, STRIDE};
 use crate::base::shape::Block;
-use crate::base::simd::vectorized;
+use crate::base::simd::{LANES, vectorized};
 use crate::base::weight::Weight;
 
 /// Squares of larger values could overflow an `f32` when summed over many channels.
@@ -67,7 +67,6 @@ impl Extremes {
     }
 
     fn of_values<T: Sample>(values: &[T]) -> Self {
-        const LANES: usize = 16;
         let (whole, rest) = values.as_chunks::<LANES>();
         let (mut low, mut high) = ([Self::EMPTY.low; LANES], [Self::EMPTY.high; LANES]);
         let finite_or_high = |value: T| value.as_().lesser(f64::INFINITY);

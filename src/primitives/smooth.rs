@@ -1,13 +1,13 @@
 //! Gaussian smoothing, one axis at a time.
 
 use super::convolve::{Summation, convolve, convolve_masked};
+use crate::base::bits::WORD;
 use crate::base::error::{Result, ensure, non_negative};
 use crate::base::memory::Buffer;
 use crate::base::parallel;
 use crate::base::shape::Block;
 use crate::base::simd::vectorized;
 use crate::base::weight::Weight;
-use crate::base::wide::WORD;
 
 /// Time per pixel grows with sigma, and a larger one leaves nothing to segment.
 const MOST_SIGMA: f64 = 250.0;
@@ -120,10 +120,14 @@ impl Kernel {
                 match (support, &mut smoothed.support) {
                     (Some(support), Some(shares)) => {
                         let (support, shares) = (&support[part.start..], &mut shares[written]);
-                        vectorized!(simd => convolve_masked(simd, values, support, step, &taps, out, shares));
+                        vectorized!(simd => {
+                            convolve_masked(simd, values, support, step, &taps, out, shares)
+                        });
                     }
                     _ => {
-                        vectorized!(simd => convolve(simd, self.summation, values, step, &taps, out))
+                        vectorized!(simd => {
+                            convolve(simd, self.summation, values, step, &taps, out)
+                        });
                     }
                 }
             }

@@ -41,7 +41,8 @@ pub fn kmeans_merge<'py>(
     Ok(to_array(py, run(py, threads, effort, || crate::kmeans_merge(&image, &options))?))
 }
 
-/// Checks a grey or RGB picture. Returns its colour channels' count, offset and factor to grey levels.
+/// Checks a grey or RGB picture. Returns its colour channels' count, offset and factor to grey
+/// levels.
 #[pyfunction]
 pub fn grey_scale(
     py: Python<'_>,

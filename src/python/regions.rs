@@ -43,7 +43,9 @@ impl Regions {
         macro_rules! read {
             ($($variant:ident)+) => {
                 match labels.samples()? {
-                    $(Samples::$variant(labels) => run(py, Some(1), labels.len() / 10, || crate::Regions::new(labels, shape))?,)+
+                    $(Samples::$variant(labels) => {
+                        run(py, Some(1), labels.len() / 10, || crate::Regions::new(labels, shape))?
+                    })+
                     _ => return Err(PyTypeError::new_err("labels must be integers")),
                 }
             };

@@ -122,7 +122,8 @@ impl<'a> Merger<'a> {
         })
     }
 
-    /// Makes the cheapest merge. Returns its nodes, and what it adds to the variance within regions.
+    /// Makes the cheapest merge. Returns its nodes, and what it adds to the variance within
+    /// regions.
     fn step(&mut self) -> Option<([u32; 2], f64)> {
         let border = loop {
             let Reverse((price, border)) = self.queue.pop()?;

@@ -18,7 +18,8 @@ pub struct Scores {
     pub rand_index: f64,
     /// The information, in bits, that each has and the other lacks. 0 is best.
     pub variation_of_information: f64,
-    /// How far neither is a refinement of the other. 0 is best, but a single region scores that too.
+    /// How far neither is a refinement of the other. 0 is best, but a single region scores that
+    /// too.
     pub global_consistency_error: f64,
 }
 

@@ -1,5 +1,6 @@
 //! Pictures of a segmentation. All have interleaved channels, in C order.
 
+use super::borders::overlaps;
 use super::runs::Regions;
 use crate::base::error::{Result, ensure};
 use crate::base::image::{Image, Scale};
@@ -85,7 +86,7 @@ impl Regions {
                     .skip(1)
                     .for_each(|run| pixels[run.pixels().start - 1 - start] = colour);
                 if y + 1 < height {
-                    super::borders::overlaps(rows[row], rows[row + 1], width, |[a, b], span| {
+                    overlaps(rows[row], rows[row + 1], width, |[a, b], span| {
                         if a != b {
                             pixels[span.start - start..span.end - start].fill(colour);
                         }

@@ -89,7 +89,8 @@ impl Regions {
     /// By channel, then region. Squares and extremes are only gathered with `SPREAD`.
     fn sums<const SPREAD: bool>(&self, image: &Image) -> Result<Vec<Vec<Sums>>> {
         self.check_image(image)?;
-        // Three channels at once take little longer than one, since a sum must wait for its last step.
+        // Three channels at once take little longer than one, since a sum must wait for its last
+        // step.
         let groups =
             parallel::map(parallel::ranges(image.channels, 3), |group| match group.len() {
                 3 => self.sum_channels::<3, SPREAD>(image, group.start),

@@ -5,7 +5,6 @@ use crate::base::parallel;
 use crate::base::weight::Weight;
 use crate::fh::outcome::label_graph;
 use crate::fh::threshold::{Criterion, Threshold};
-
 use crate::graph::list::{EdgeList, VertexId};
 
 /// The settings of [`segment_graph`].

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 
 from .parser import build_parser
-from .report import FAILURES, UsageError, describe
+from .report import UsageError, describe
 
 _INTERRUPTED = 130
 
@@ -28,6 +28,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("fhseg: interrupted", file=sys.stderr)
         return _INTERRUPTED
-    except FAILURES as error:
+    except Exception as error:
+        # Decoders and schedulers raise their own kinds, and none should end in a traceback.
         print(f"fhseg: {describe(error)}", file=sys.stderr)
         return 2 if isinstance(error, UsageError) else 1

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from .._files.reading import is_zarr
-from .report import FAILURES, describe
+from .report import describe
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
@@ -70,7 +70,7 @@ def run_batch(
                 index = running.pop(future)
                 try:
                     outcomes[index] = future.result()
-                except FAILURES as error:
+                except Exception as error:
                     (print if bar is None else bar.write)(
                         f"fhseg: {describe(error)}", file=sys.stderr
                     )

@@ -4,9 +4,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-# Decoders and schedulers raise exceptions of their own, and none should end in a traceback.
-FAILURES = Exception
-
 
 class UsageError(ValueError):
     """The arguments make no sense, whatever the files hold."""
@@ -34,5 +31,5 @@ def naming(path: Path, prefix: str = "") -> Iterator[None]:
     """Puts a file's name before the errors that arise in the block."""
     try:
         yield
-    except FAILURES as error:
+    except Exception as error:
         raise ValueError(f"{prefix}{path}: {describe(error, path)}") from error

@@ -1,17 +1,17 @@
 //! Stretches of consecutive vertices that start out as one component, as in a flat area.
 //!
-//! Only a run's first vertex takes part in merging. The others follow it, many at a time.
+//! Only a chain's first vertex takes part in merging. The others follow it, many at a time.
 
+use crate::base::bits::{self, WORD};
 use crate::base::error::Result;
 use crate::base::memory::Buffer;
-use crate::base::simd::{self, LANES, load, store, vectorized};
-use crate::base::wide::WORD;
+use crate::base::simd::{LANES, load, store, vectorized};
 use fearless_simd::{mask32x16, prelude::*, u32x16};
 
 /// A bit for each vertex that follows the one before it. Where there are no bits, none does.
-pub struct Runs(Buffer<u64>);
+pub struct Chains(Buffer<u64>);
 
-impl Runs {
+impl Chains {
     /// `links` has a bit for each vertex that the next one follows.
     pub fn new(links: &[u64]) -> Result<Self> {
         let carried = |word: usize| word.checked_sub(1).map_or(0, |before| links[before] >> 63);
@@ -26,21 +26,21 @@ impl Runs {
         &self.0
     }
 
-    /// Visits the first and last vertex of each run of two or more.
+    /// Visits the first and last vertex of each chain of two or more.
     pub fn for_each(&self, mut visit: impl FnMut(usize, usize)) -> Result<()> {
-        // A bit changes after the first vertex of a run, and after its last.
+        // A bit changes after the first vertex of a chain, and after its last.
         let mut before = 0;
         let changes = Buffer::collect((0..self.0.len() + 1).map(|index| {
             let word = self.0.get(index).copied().unwrap_or(0);
             word ^ (word << 1 | std::mem::replace(&mut before, word) >> 63)
         }))?;
-        for &[second, end] in simd::all_positions(&changes)?.as_chunks().0 {
+        for &[second, end] in bits::all_positions(&changes)?.as_chunks().0 {
             visit(second as usize - 1, end as usize - 1);
         }
         Ok(())
     }
 
-    /// Gives each follower the value of its run's first vertex. `values` fill whole [`WORD`]s.
+    /// Gives each follower the value of its chain's first vertex. `values` fill whole [`WORD`]s.
     pub fn spread(&self, values: &mut [u32]) {
         vectorized!(simd => {
             let mut last = 0;
@@ -51,8 +51,8 @@ impl Runs {
     }
 }
 
-/// Followers look back by 1, 2, 4 and 8 lanes, each until it has seen its run's first vertex. Those
-/// that still wait then take the value before their vector. Returns the last value.
+/// Followers look back by 1, 2, 4 and 8 lanes, each until it has seen its chain's first vertex.
+/// Those that still wait then take the value before their vector. Returns the last value.
 #[inline(always)]
 fn spread<S: Simd>(simd: S, values: &mut [u32; WORD], followers: u64, mut before: u32) -> u32 {
     let mut waiting = [followers; 5];

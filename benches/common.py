@@ -1,6 +1,7 @@
 """What the benchmarks share: photographs, timing, memory and tables."""
 
 import os
+import re
 import subprocess
 import sys
 import time
@@ -55,18 +56,27 @@ def race(*calls: Callable[[], object], rounds: int = 3) -> list[float]:
     return best
 
 
+def watch_peak() -> Callable[[], int]:
+    """Returns a function that tells by how many bytes this process's memory has risen, at most,
+    from now on. Linux only."""
+
+    def peak() -> int:
+        return 1024 * int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0])
+
+    Path("/proc/self/clear_refs").write_text("5")
+    before = peak()
+    return lambda: peak() - before
+
+
 def extra_memory(setup: str, call: str) -> int:
-    """The bytes by which `call` raises the peak memory of a fresh process. Linux only."""
+    """The bytes by which `call` raises the peak memory of a fresh process."""
     program = f"""
-import re, pathlib
 from common import *
 import fhseg
-peak = lambda: 1024 * int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
 {setup}
-pathlib.Path("/proc/self/clear_refs").write_text("5")
-before = peak()
+rise = watch_peak()
 {call}
-print(peak() - before)
+print(rise())
 """
     return int(subprocess.check_output([sys.executable, "-c", program], cwd=Path(__file__).parent))
 

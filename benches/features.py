@@ -116,12 +116,11 @@ def jobs() -> Iterator[list[object]]:
 
 
 def growth() -> Iterator[list[object]]:
-    """Crops of one photograph, so that the content is alike."""
-    large = largest_photo()
-    crops = [large[:height, :width].copy() for height, width in ((321, 481), (1440, 2176))] + [
-        large
-    ]
-    labelled = [(fhseg.segment(crop, color="euclidean"), crop) for crop in crops]
+    """One part of a photograph, mirrored again and again, so that the content is the same."""
+    part = largest_photo()[1200:1521, 2000:2481]
+    margins = [((0, 321 * copies), (0, 481 * copies), (0, 0)) for copies in (0, 2, 9)]
+    pictures = [np.pad(part, margin, "symmetric") for margin in margins]
+    labelled = [(fhseg.segment(pixels, color="euclidean"), pixels) for pixels in pictures]
     calls = {
         "segment": lambda _, pixels: fhseg.segment(pixels),
         "segment_knn": lambda _, pixels: fhseg.segment_knn(pixels),
@@ -134,7 +133,7 @@ def growth() -> Iterator[list[object]]:
         "metrics.scores": lambda labels, _: fhseg.metrics.scores(labels, labels[::-1]),
     }
     for name, call in calls.items():
-        best = race(*(partial(call, *pair) for pair in labelled), rounds=1)
+        best = race(*(partial(call, *pair) for pair in labelled), rounds=2)
         yield [
             f"`{name}`",
             *(f"{t / pair[0].size * 1e9:.0f}" for t, pair in zip(best, labelled, strict=True)),
@@ -152,4 +151,4 @@ def pipelines() -> Iterator[list[object]]:
 def main() -> None:
     table("Other jobs", ["Call", "Time", "Beside", "Faster by"], jobs())
     table("The pipelines' time over OpenCV's", [f"`{p.__name__}`" for p in PIPELINES], pipelines())
-    table("Nanoseconds per pixel", ["Function", "481x321", "2176x1440", "15 MP"], growth())
+    table("Nanoseconds per pixel", ["Function", "0.15 MP", "1.4 MP", "15 MP"], growth())

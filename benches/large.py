@@ -12,7 +12,7 @@ import zarr
 from dask.callbacks import Callback
 
 import fhseg
-from common import PHOTOS, fhseg_command, photo, race, run_watched, table, times
+from common import PHOTOS, fhseg_command, photo, race, run_watched, table, times, watch_peak
 
 
 def write_mosaic(path: Path, side: int) -> zarr.Array:
@@ -63,19 +63,24 @@ def gigapixel(folder: Path) -> Iterator[list[object]]:
         yield [color, f"{seconds:.0f} s", f"{peak / 1e9:.1f} GB", f"{labels[-1024:].max():,}"]
 
 
-def largest_leftover(array: Any, **options: Any) -> int:
-    """The most bytes of undecided graph that one task takes on."""
-    largest = 0
+def largest_leftover(array: Any, **options: Any) -> tuple[int, int]:
+    """The most bytes of undecided graph that one task takes on, and that task's memory in all."""
+    tasks, started = [], []
 
-    def watch(key: tuple[str, int], graph: Any, state: dict[str, Any]) -> None:
-        nonlocal largest
+    def before(key: tuple[str, int], graph: Any, state: dict[str, Any]) -> None:
         if key[0].startswith("fhseg-combine"):
             pieces = (state["cache"][child][0] for child in state["dependencies"][key])
-            largest = max(largest, sum(map(sys.getsizeof, pieces)))
+            started.append((sum(map(sys.getsizeof, pieces)), watch_peak()))
 
-    with Callback(pretask=watch), dask.config.set({"optimization.fuse.active": False}):
-        fhseg.dask.segment(array, color="euclidean", **options).max().compute()
-    return largest
+    def after(*_: object) -> None:
+        if started:
+            size, rise = started.pop()
+            tasks.append((size, size + rise()))
+
+    settings = {"optimization.fuse.active": False, "scheduler": "synchronous"}
+    with Callback(pretask=before, posttask=after), dask.config.set(settings):
+        fhseg.dask.segment(array, color="euclidean", threads=2, **options).max().compute()
+    return max(tasks)
 
 
 def leftovers(folder: Path) -> Iterator[list[object]]:
@@ -88,8 +93,8 @@ def leftovers(folder: Path) -> Iterator[list[object]]:
         ("photographs, k = 1", mosaic, 1),
         ("noise", noise, 300),
     ):
-        sizes = (largest_leftover(array[:side, :side], k=k) for side in (4096, 8192, 16384))
-        yield [name, *(f"{size / 1e6:.0f} MB" for size in sizes)]
+        tasks = [largest_leftover(array[:side, :side], k=k) for side in (4096, 8192, 16384)]
+        yield [name, *(f"{size / 1e6:.0f} MB" for size in (*(t[0] for t in tasks), tasks[-1][1]))]
 
 
 def main() -> None:
@@ -103,5 +108,7 @@ def main() -> None:
             gigapixel(folder),
         )
         table(
-            "The largest undecided graph", ["Raster", "17 MP", "67 MP", "268 MP"], leftovers(folder)
+            "The largest undecided graph",
+            ["Raster", "17 MP", "67 MP", "268 MP", "That task in all"],
+            leftovers(folder),
         )

@@ -212,7 +212,7 @@ pub struct Trees<'a, W, N> {
     vertices: usize,
 }
 
-/// The crate's only unsafe code. Skipping these checks makes a segmentation 5 to 10% faster.
+/// The crate's only unsafe code. Skipping these checks makes a segmentation about 2% faster.
 ///
 /// `parents` starts as `0..len`, and only ever receives nodes and values read from itself. Ids from
 /// outside come in through the checked read in [`Trees::enter`]. So every node is below the length

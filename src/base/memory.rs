@@ -54,7 +54,7 @@ fn lock_spare() -> Option<MutexGuard<'static, Vec<Pages>>> {
 
 /// The smallest spare buffer that holds `bytes` without wasting most of itself.
 ///
-/// This thread's own come first. Writing to what lies in a distant core's cache made a small
+/// This thread's own come first. Writing to what lies in a distant core's cache makes a small
 /// picture 15% slower.
 fn take_spare(bytes: usize) -> Option<Pages> {
     let (user, mut spare) = (thread::current().id(), lock_spare()?);

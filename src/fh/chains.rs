@@ -57,8 +57,9 @@ impl Chains {
 fn spread<S: Simd>(simd: S, values: &mut [u32; WORD], followers: u64, mut before: u32) -> u32 {
     let mut waiting = [followers; 5];
     for step in 0..4 {
-        let (by, lanes) = (1 << step, u64::MAX / 0xffff);
-        let at_edge = lanes * ((1 << by) - 1);
+        let (by, first_lanes) = (1 << step, 0x0001_0001_0001_0001);
+        // These lanes look back past the start of their vector, and so learn nothing.
+        let at_edge = first_lanes * ((1 << by) - 1);
         waiting[step + 1] = waiting[step] & (waiting[step] << by | at_edge);
     }
     for lane in (0..WORD).step_by(LANES) {

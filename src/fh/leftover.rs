@@ -14,7 +14,7 @@ use crate::graph::{Edge, Graph, MOST_EDGES, Reader};
 use bytemuck::Zeroable;
 use std::hint::select_unpredictable;
 
-/// Idle threads can help to gather what stays undecided.
+/// What stays undecided is gathered in this many tasks, so that idle threads can help.
 const EXPORT_TASKS: usize = 6;
 
 pub struct Leftover<'a, W> {

@@ -40,7 +40,7 @@ pub fn sweep<W: Weight, N: Size>(
     let groups = Groups(Buffer::filled(if is_whole { 0 } else { flags.len() }, 0)?);
     let mut sweep = Sweep { forest, flags, groups, min_size };
     sweep.take_listed(graph, &mut listed)?;
-    // While there are parts, the other threads have their own.
+    // Beside a part of a graph, the other threads are busy with other parts.
     let threads = if is_whole { parallel::threads() } else { 1 };
     unlisted_from.map_or(Ok(()), |first_key| sweep.take_from(graph, first_key, threads))
 }

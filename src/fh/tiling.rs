@@ -8,7 +8,7 @@ use super::threshold::Criterion;
 use super::tile::Tile;
 use super::trace::{Below, Trace, traced};
 use crate::base::error::Result;
-use crate::base::memory::{self};
+use crate::base::memory;
 use crate::base::parallel;
 use crate::base::shape::Block;
 use crate::base::weight::Weight;

@@ -114,14 +114,11 @@ where
     }
     let (whole, mut from_one) = (grid.whole, Buffer::stale(labels.len())?);
     Job::new(grid, whole, vec![criterion], 1, None).label::<W>(vec![&mut from_one])?;
-    parallel::for_each(
-        labels.chunks_mut(STRIDE).zip(from_one.chunks(STRIDE)),
-        |(labels, from_one)| {
-            labels
-                .iter_mut()
-                .zip(from_one)
-                .for_each(|(label, from_one)| *label = (from_one - 1).as_());
-            Ok(())
-        },
-    )
+    let parts = labels.chunks_mut(STRIDE).zip(from_one.chunks(STRIDE));
+    parallel::for_each(parts, |(labels, from_one)| {
+        for (label, from_one) in labels.iter_mut().zip(from_one) {
+            *label = (from_one - 1).as_();
+        }
+        Ok(())
+    })
 }

@@ -62,7 +62,7 @@ def segment(
         Threads within each task. dask runs the tasks in parallel, so the default is 1.
     max_leftover : int
         The most bytes of undecided graph that one task takes on. Beyond it, computing raises
-        ``MemoryError``. A task needs about three times this much memory.
+        ``MemoryError``. Allow a task three times this much memory.
 
     Returns
     -------

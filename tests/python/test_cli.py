@@ -1,10 +1,12 @@
 """The command line's outputs, batches and errors."""
 
+import asyncio
 import json
 import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -172,6 +174,24 @@ def test_a_failed_write_leaves_nothing(cli, output):
     )
     assert (result.returncode, result.stderr.count("\n")) == (1, 1), result.stderr
     assert files() == before
+
+
+@linux_only
+@pytest.mark.parametrize("source", ["photo.png", "in.zarr"])
+def test_ctrl_c_during_a_write_on_zarrs_own_thread_leaves_nothing(cli, photo, monkeypatch, source):
+    zarr.create_array("in.zarr", data=photo)
+    write, written = zarr.storage.LocalStore.set, threading.Event()
+
+    async def interrupt_and_write(*arguments):
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        await asyncio.sleep(0.2)
+        await write(*arguments)
+        written.set()
+
+    monkeypatch.setattr(zarr.storage.LocalStore, "set", interrupt_and_write)
+    cli(f"segment {source} -o out/l.zarr", status=130)
+    assert written.wait(100)
+    assert not any(Path("out").iterdir())
 
 
 @linux_only

@@ -4,6 +4,8 @@ import csv
 import math
 import os
 import shutil
+import signal
+import threading
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -53,6 +55,32 @@ def remove(path: Path) -> None:
         path.unlink()
 
 
+@contextmanager
+def _interrupts_deferred() -> Iterator[None]:
+    """Ctrl-C and termination take effect when the block ends. They reach only the main thread."""
+    is_main = threading.current_thread() is threading.main_thread()
+    caught: list[int] = []
+    handlers = {
+        number: signal.signal(number, lambda number, _: caught.append(number))
+        for number in ((signal.SIGINT, signal.SIGTERM) if is_main else ())
+    }
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        if caught:
+            signal.raise_signal(caught[0])
+
+
+def create_zarr(path: Path, **options: Any) -> Any:
+    import zarr
+
+    # zarr writes on a thread of its own, which would bring back a draft that an interrupt removed.
+    with _interrupts_deferred():
+        return zarr.create_array(path, **options)
+
+
 def write_labels(path: Path, suffix: str, labels: Any, tags: Tags, threads: int | None) -> None:
     """`labels` may be any array that can be sliced, unless the format is PNG or zarr."""
     if suffix == ".png":
@@ -60,9 +88,7 @@ def write_labels(path: Path, suffix: str, labels: Any, tags: Tags, threads: int 
             raise ValueError(f"has {count} regions, but a PNG holds 65535: write .tif or .npy")
         _write_flat(path, suffix, labels.astype(np.uint16))
     elif suffix == ".zarr":
-        import zarr
-
-        zarr.create_array(path, data=labels)
+        create_zarr(path, data=labels)
     elif suffix == ".npy":
         _write_npy(path, labels)
     else:

@@ -6,12 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import dask.array
-import zarr
 from tqdm.dask import TqdmCallback
 
 from .._files.raster import Raster
 from .._files.reading import check_pixels
-from .._files.writing import drafts, remove, write_labels
+from .._files.writing import create_zarr, drafts, remove, write_labels
 from ..dask import MOST_PIXELS, segment
 from .batch import core_count
 from .jobs import Output
@@ -31,7 +30,7 @@ def segment_by_blocks(
         store = draft if output.suffix == ".zarr" else draft.with_suffix(".blocks")
         try:
             chunks = tuple(max(1, int(size)) for size in labels.chunksize)
-            stored: Any = zarr.create_array(store, shape=labels.shape, chunks=chunks, dtype="int32")
+            stored = create_zarr(store, shape=labels.shape, chunks=chunks, dtype="int32")
             work = dask.array.store(labels.rechunk(chunks), stored, lock=False, compute=False)
             _compute(work, scheduler, threads)
             if store != draft:

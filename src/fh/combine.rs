@@ -30,7 +30,7 @@ pub fn combine<W: Weight>(
         pins.extend(piece.pins.iter().map(|&pin| Pin { node: first_node + pin.node, ..pin }));
     }
     let (stitches, mut pins) = stitch(pins, owned, whole);
-    let graph = Leftover::new(pieces, stitches)?;
+    let graph = Leftover::new(pieces, stitches, vertices)?;
 
     let forest = Forest::new(vertices, |components| {
         let shares = parallel::split(components, pieces.iter().map(|piece| piece.nodes.len()));

@@ -39,11 +39,10 @@ pub fn first_nodes<W: Weight>(pieces: &[&Piece<W>]) -> impl Iterator<Item = u32>
 
 impl<'a, W: Weight> Leftover<'a, W> {
     /// Nodes are numbered one piece after another. `stitches` join those that share a pixel.
-    pub fn new(pieces: &[&'a Piece<W>], stitches: Vec<Edge<W>>) -> Result<Self> {
+    pub fn new(pieces: &[&'a Piece<W>], stitches: Vec<Edge<W>>, vertices: usize) -> Result<Self> {
         let parts = pieces.iter().zip(first_nodes(pieces));
         let parts: Vec<_> =
             parts.map(|(piece, first_node)| Part { links: &piece.links, first_node }).collect();
-        let vertices = pieces.iter().map(|piece| piece.nodes.len()).sum();
         let longest = parts.iter().map(|part| part.links.entries.len()).max().unwrap_or(0);
         let place_bits = longest.next_power_of_two().ilog2();
         at_most(MOST_EDGES, parts.len() << place_bits, "undecided edges")?;

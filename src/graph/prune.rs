@@ -48,7 +48,7 @@ impl<W: Weight> TileGraph<W> {
     /// Decides which edges are kept, for any threshold that gives a lone pixel one of `limits`.
     pub fn prune(&mut self, limits: RangeInclusive<W>, seam_pixels: &[u32]) -> Result<()> {
         let lightest = self.lightest_edges(seam_pixels)?;
-        let words = self.padded_len() / WORD;
+        let words = self.words();
         let weights = &*self.weights;
         let directions = (0..self.directions.len()).map(|direction| Edges {
             weights,

@@ -81,6 +81,11 @@ impl<W: Weight> TileGraph<W> {
         self.block.pixels().next_multiple_of(WORD)
     }
 
+    /// The length of one direction's part of a bit set.
+    pub(super) fn words(&self) -> usize {
+        self.padded_len() / WORD
+    }
+
     /// Where a direction's plane starts among the weights.
     pub(super) fn plane_start(&self, direction: usize) -> usize {
         self.margin + direction * (self.padded_len() + self.margin)
@@ -91,8 +96,7 @@ impl<W: Weight> TileGraph<W> {
     }
 
     pub fn kept(&self, direction: usize) -> &[u64] {
-        let words = self.padded_len() / WORD;
-        &self.kept[direction * words..][..words]
+        &self.kept[direction * self.words()..][..self.words()]
     }
 
     /// For each direction, the weights of the pixels whose edge ends before the tile does, rounded

@@ -1,7 +1,7 @@
 //! A pruned tile's edges, bucketed for the engine.
 
 use super::buckets::{Batch, Bounds, Buckets};
-use super::columns::Columns;
+use super::columns::{Columns, RUN};
 use super::tile::TileGraph;
 use super::{Edge, Graph, Reader};
 use crate::base::bits::{self, WORD};
@@ -32,7 +32,7 @@ impl<W: Weight> TileGraph<W> {
 
     /// A bit for each pixel that is sure to be joined to the next one in C order.
     pub fn sure_links(&self) -> &[u64] {
-        self.sure.chunks(self.padded_len() / WORD).next().unwrap_or_default()
+        self.sure.chunks(self.words()).next().unwrap_or_default()
     }
 
     pub fn needed(&self) -> Result<TileBuckets<W>> {
@@ -43,7 +43,7 @@ impl<W: Weight> TileGraph<W> {
     pub fn held_back(&self, first_key: u32) -> Result<TileBuckets<W>> {
         let mut chosen =
             Buffer::collect(self.kept.iter().zip(self.needed.iter()).map(|(k, n)| k & !n))?;
-        for (direction, chosen) in chosen.chunks_mut(self.padded_len() / WORD).enumerate() {
+        for (direction, chosen) in chosen.chunks_mut(self.words()).enumerate() {
             let (weights, least) = (self.weights(direction), W::floor_of(first_key));
             vectorized!(simd => drop_lighter(simd, weights, least, chosen));
         }
@@ -61,7 +61,7 @@ fn bucket<W: Weight>(tile: &TileGraph<W>, chosen: &[u64]) -> Result<Buckets<Entr
     let mut pixels = Buffer::stale(bits::count(chosen) + WORD)?;
     let mut unused = &mut *pixels;
     let mut runs = Vec::new();
-    for (direction, chosen) in chosen.chunks(tile.padded_len() / WORD).enumerate() {
+    for (direction, chosen) in chosen.chunks(tile.words()).enumerate() {
         let count = bits::positions(chosen, 0, unused);
         let pixels;
         (pixels, unused) = unused.split_at_mut(count);
@@ -117,11 +117,8 @@ impl<W: Weight> Graph<W> for TileEdges<'_, W> {
 
     /// Leaves out [`TileGraph::sure_links`].
     fn for_sure_edges(&self, mut join: impl FnMut(&[Edge<W>])) -> Result<()> {
-        const RUN: usize = 512;
         let (mut pixels, mut edges) = ([0; RUN], [Edge::zeroed(); RUN]);
-        for (direction, sure) in
-            self.tile.sure.chunks(self.tile.padded_len() / WORD).enumerate().skip(1)
-        {
+        for (direction, sure) in self.tile.sure.chunks(self.tile.words()).enumerate().skip(1) {
             let (weights, offset) = (self.tile.weights(direction), self.tile.offsets[direction]);
             for (run, sure) in sure.chunks(RUN / WORD).enumerate() {
                 parallel::check()?;

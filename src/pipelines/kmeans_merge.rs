@@ -29,8 +29,8 @@ impl Default for KmeansMergeOptions {
     }
 }
 
-/// Segments a grey or RGB picture by fast global k-means and [region
-/// merging](crate::Regions::merge).
+/// Segments a grey or RGB picture by fast global k-means and
+/// [region merging](crate::Regions::merge).
 pub fn kmeans_merge(image: &Image, options: &KmeansMergeOptions) -> Result<Labels> {
     ensure!(options.n_colors > 0, "n_colors must be 1 or more, not 0");
     check_region_count(options.n_regions)?;

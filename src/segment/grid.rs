@@ -193,8 +193,8 @@ impl<'a> Plan<'a> {
         let (grid, sharers) = match stage {
             Stage::Only => (grid, 1),
             Stage::Plane(channel) => {
-                // Cutting a plane costs time, so as many as fill the threads evenly are spared
-                // that.
+                // Cutting a plane costs time, so as many as fill the threads evenly
+                // are spared that.
                 let even = self.planes - self.planes % parallel::threads();
                 let sharers = if channel < even { even } else { self.planes - even };
                 (Grid { channels: channel..channel + 1, ..grid }, sharers)

@@ -3,7 +3,7 @@
 use super::error::Result;
 use super::memory::Buffer;
 use super::simd::{store, vectorized};
-use fearless_simd::prelude::*;
+use fearless_simd::{prelude::*, u8x64};
 
 /// The bits in a word, and the most values in a [`Wide`](super::wide::Wide). Planes have this much
 /// slack, so that loops need no tail.
@@ -34,6 +34,12 @@ fn write_positions<S: Simd>(simd: S, words: &[u64], first: u32, positions: &mut 
         count += filled;
     }
     count
+}
+
+/// A bit for each of `flags` that is not 0.
+#[inline(always)]
+pub fn from_flags<S: Simd>(simd: S, flags: &[u8; WORD]) -> u64 {
+    u8x64::load_array(simd, *flags).simd_gt(0).to_bitmask()
 }
 
 #[inline(always)]

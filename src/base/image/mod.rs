@@ -10,7 +10,7 @@ pub(crate) use samples::with_samples;
 pub use samples::{Sample, Samples};
 
 use super::error::{Result, ensure, positive};
-use super::shape::Shape;
+use super::shape::{Block, Shape};
 use super::simd::vectorized;
 use super::weight::Weight;
 use std::ops::Range;
@@ -224,13 +224,17 @@ impl<'a> Image<'a> {
         self.origin.wrapping_add_signed(along.sum())
     }
 
-    /// One stored value.
-    pub(crate) fn value(&self, pixel: [usize; 3], channel: usize) -> f64 {
-        let place = self.place(pixel, channel);
-        let Some(scattered) = self.scattered else { return self.samples.value(place) };
-        let mut value = [0.0];
-        scattered.read_row(self.shape, pixel, place, &mut value);
-        value[0]
+    /// The stored values of one channel at some pixels.
+    pub(crate) fn values_at(&self, pixels: &[[usize; 3]], channel: usize, values: &mut [f64]) {
+        let slots = pixels.iter().zip(values);
+        if self.scattered.is_some() {
+            return slots.for_each(|(&pixel, value)| {
+                self.read_row(pixel, channel, Scale::NONE, std::slice::from_mut(value));
+            });
+        }
+        with_samples!(self.samples, samples => slots.for_each(|(&pixel, value)| {
+            *value = Scale::NONE.apply(samples[self.place(pixel, channel)]);
+        }));
     }
 
     /// Whether a row's samples follow one another, pixel by pixel.
@@ -238,10 +242,13 @@ impl<'a> Image<'a> {
         self.strides[2] == self.channels as isize && (self.channels == 1 || self.strides[3] == 1)
     }
 
-    /// All samples of `count` pixels of a row, if the image [is interleaved](Self::is_interleaved).
-    pub(crate) fn interleaved(&self, first: [usize; 3], count: usize) -> Samples<'a> {
-        let start = self.place(first, 0);
-        with_samples!(self.samples, values => Sample::samples(&values[start..][..count * self.channels]))
+    /// The samples of a [band](Block::bands) of an image that [is interleaved](Self::is_interleaved):
+    /// one range for each row, or one for all if there are no gaps between them.
+    pub(crate) fn sample_ranges(&self, band: Block) -> impl Iterator<Item = Range<usize>> {
+        let row = band.width() * self.channels;
+        let rows = if self.strides[1] == row as isize { band.dims()[1] } else { 1 };
+        let starts = band.rows().step_by(rows).map(|first| self.place(first, 0));
+        starts.map(move |start| start..start + rows * row)
     }
 
     /// Fills `row` with one channel of the pixels from `first` on.
@@ -269,9 +276,7 @@ impl<'a> Image<'a> {
                         vectorized!(read::<_, _, $step>(&values[start..], scale, row))
                     })+)+
                     (samples, step) => with_samples!(samples, values => {
-                        for (x, value) in (0..).zip(row) {
-                            *value = scale.apply(values[start.wrapping_add_signed(x * step)]);
-                        }
+                        read_any(values, start, step, scale, row)
                     }),
                 }
             };
@@ -283,13 +288,32 @@ impl<'a> Image<'a> {
 /// Reads every `STEP`th value. A step known to the compiler becomes vector shuffles.
 #[inline(always)]
 fn read<T: Sample, W: Weight, const STEP: usize>(values: &[T], scale: Scale, row: &mut [W]) {
-    let Some((last, row)) = row.split_last_mut() else { return };
-    *last = scale.apply(values[row.len() * STEP]);
+    // The picture may end before the last pixel's other channels would.
+    let Some(last) = row.len().checked_sub(1) else { return };
+    row[last] = scale.apply(values[last * STEP]);
     let pixels = row.iter_mut().zip(values.as_chunks::<STEP>().0);
     // Without scaling, the compiler need not go through `f64`.
     if scale == Scale::NONE {
         pixels.for_each(|(value, pixel)| *value = W::nearest(pixel[0].to_real()));
     } else {
         pixels.for_each(|(value, pixel)| *value = scale.apply(pixel[0]));
+    }
+}
+
+/// Reads values that are `step` apart. They are gathered first, so that vector code can scale them.
+fn read_any<T: Sample, W: Weight>(
+    values: &[T],
+    mut place: usize,
+    step: isize,
+    scale: Scale,
+    row: &mut [W],
+) {
+    let mut gathered = [T::zeroed(); 256];
+    for part in row.chunks_mut(gathered.len()) {
+        for value in &mut gathered[..part.len()] {
+            *value = values[place];
+            place = place.wrapping_add_signed(step);
+        }
+        vectorized!(read::<_, _, 1>(&gathered, scale, part));
     }
 }

@@ -18,6 +18,10 @@ macro_rules! sample_types {
             fn to_real(self) -> f64 {
                 self as f64
             }
+
+            fn from_real(value: f64) -> Self {
+                value as Self
+            }
         })+
     };
 }
@@ -48,8 +52,9 @@ macro_rules! with_samples {
 pub(crate) use with_samples;
 
 pub(super) mod sealed {
-    pub trait Number: Copy + Sync + 'static {
+    pub trait Number: bytemuck::Pod + PartialOrd + Send + Sync {
         fn to_real(self) -> f64;
+        fn from_real(value: f64) -> Self;
     }
 }
 
@@ -62,11 +67,6 @@ pub trait Sample: sealed::Number {
 impl Samples<'_> {
     pub(crate) fn len(&self) -> usize {
         with_samples!(self, values => values.len())
-    }
-
-    #[inline]
-    pub(crate) fn value(&self, index: usize) -> f64 {
-        with_samples!(self, values => sealed::Number::to_real(values[index]))
     }
 
     pub(crate) fn is_float(&self) -> bool {

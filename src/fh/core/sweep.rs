@@ -12,11 +12,10 @@ use crate::base::bits::{self, WORD};
 use crate::base::error::Result;
 use crate::base::memory::Buffer;
 use crate::base::parallel::{self, STRIDE};
-use crate::base::simd::{load, vectorized};
+use crate::base::simd::vectorized;
 use crate::base::weight::Weight;
 use crate::graph::columns::Columns;
 use crate::graph::{Edge, Graph, Phase};
-use fearless_simd::{prelude::*, u8x64};
 
 /// A root's doubts, as bits. A region that has any may be larger than the part knows, and is
 /// unsure if it looks small.
@@ -78,8 +77,8 @@ fn small_vertices<W: Weight, N: Size>(
         let mut own = [0; 16 * WORD];
         for (words, roots) in words.chunks_mut(16).zip(roots.chunks(16 * WORD)) {
             own.iter_mut().zip(roots).for_each(|(own, &root)| *own = flags[root as usize]);
-            vectorized!(simd => for (word, own) in words.iter_mut().zip(own.chunks(WORD)) {
-                *word = load::<_, u8x64<_>>(simd, own, 0).simd_gt(0).to_bitmask();
+            vectorized!(simd => for (word, own) in words.iter_mut().zip(own.as_chunks().0) {
+                *word = bits::from_flags(simd, own);
             });
         }
         Ok(())

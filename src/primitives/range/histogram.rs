@@ -23,6 +23,26 @@ pub struct Bin {
     pub count: u64,
 }
 
+/// A value as an integer of the same order, which is far quicker to compare.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Ordered(i64);
+
+impl Ordered {
+    #[inline]
+    pub fn new(value: f64) -> Self {
+        Self(Self::flip_if_negative(value.to_bits().cast_signed()))
+    }
+
+    fn value(self) -> f64 {
+        f64::from_bits(Self::flip_if_negative(self.0).cast_unsigned())
+    }
+
+    #[inline]
+    fn flip_if_negative(bits: i64) -> i64 {
+        bits ^ (bits >> 63 & i64::MAX)
+    }
+}
+
 /// A band's span from `low` to `high`, and its extremes. All are 0 if it has no values.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Span {
@@ -60,6 +80,51 @@ impl Histogram {
             ranks[index + 1] = ranks[index] + bin.count;
         }
         Ok(Self { bins, ranks })
+    }
+
+    /// The histogram of `values`, and of some that are `counted` already. It is exact for tails up
+    /// to `tail` long, so only the values near the two ends are sorted.
+    pub fn of_ends(values: &mut [Ordered], counted: &[Bin], tail: u64) -> Result<Self> {
+        let mut kept = 9 * tail as usize / 4 + 8;
+        loop {
+            let mut bins = Vec::new();
+            if values.len() <= 3 * kept {
+                count_into(&mut bins, values)?;
+                return Self::with_counted(bins, counted);
+            }
+            let (lowest, &mut low, rest) = values.select_nth_unstable(kept);
+            let (between, &mut high, highest) = rest.select_nth_unstable(rest.len() - 1 - kept);
+            let (low, high) = (low.value(), high.value());
+            count_into(&mut bins, lowest)?;
+            memory::push(&mut bins, Bin { value: low, count: between.len() as u64 + 1 })?;
+            memory::push(&mut bins, Bin { value: high, count: 1 })?;
+            count_into(&mut bins, highest)?;
+            let histogram = Self::with_counted(bins, counted)?;
+            if histogram.may_lump([low, high], tail) {
+                return Ok(histogram);
+            }
+            kept *= 3;
+        }
+    }
+
+    /// `bins` ascend. A few `counted` ones are put in their places, which spares another sort.
+    fn with_counted(mut bins: Vec<Bin>, counted: &[Bin]) -> Result<Self> {
+        let (few, rest) = counted.split_at(counted.len().min(8));
+        memory::reserve(&mut bins, counted.len())?;
+        for &bin in few {
+            bins.insert(bins.partition_point(|other| other.value < bin.value), bin);
+        }
+        bins.extend(rest);
+        Self::new(bins)
+    }
+
+    /// Whether the values from `low` to `high` may be counted as one, for tails up to `tail` long.
+    pub fn may_lump(&self, [low, high]: [f64; 2], tail: u64) -> bool {
+        let middle = self.middle(tail);
+        low == high
+            || (!middle.is_empty()
+                && self.bins[middle.start - 1].value < low
+                && high < self.bins[middle.end].value)
     }
 
     pub fn bins(&self) -> &[Bin] {
@@ -147,6 +212,14 @@ impl Histogram {
 
 fn without_ends(bins: Range<usize>) -> Range<usize> {
     if bins.len() > 2 { bins.start + 1..bins.end - 1 } else { 0..0 }
+}
+
+/// Sorts `values`, and adds a bin for each distinct one.
+pub fn count_into(bins: &mut Vec<Bin>, values: &mut [Ordered]) -> Result<()> {
+    values.sort_unstable();
+    values.chunk_by(Ordered::eq).try_for_each(|equal| {
+        memory::push(bins, Bin { value: equal[0].value(), count: equal.len() as u64 })
+    })
 }
 
 /// Sorts bins, and adds up those of one value.

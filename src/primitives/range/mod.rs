@@ -5,6 +5,7 @@
 
 mod extremes;
 pub mod histogram;
+mod sieve;
 pub mod survey;
 
 use super::color::Space;

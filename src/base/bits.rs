@@ -2,8 +2,9 @@
 
 use super::error::Result;
 use super::memory::Buffer;
-use super::simd::{store, vectorized};
-use fearless_simd::{prelude::*, u8x64};
+use super::simd::{LANES, Mask, Vector, floats, load, store, vectorized};
+use super::weight::Weight;
+use fearless_simd::{prelude::*, u8x64, u32x16};
 
 /// The bits in a word, and the most values in a [`Wide`](super::wide::Wide). Planes have this much
 /// slack, so that loops need no tail.
@@ -34,6 +35,52 @@ fn write_positions<S: Simd>(simd: S, words: &[u64], first: u32, positions: &mut 
         count += filled;
     }
     count
+}
+
+/// As [`positions`], and also copies the values at those places to the front of `selected`.
+pub fn select<W: Weight>(
+    words: &[u64],
+    first: u32,
+    values: &[W],
+    positions: &mut [u32],
+    selected: &mut [W],
+) -> usize {
+    vectorized!(simd => {
+        write_selected(simd, words, values, selected);
+        write_positions(simd, words, first, positions)
+    })
+}
+
+#[inline(always)]
+fn write_selected<S: Simd, W: Weight>(simd: S, words: &[u64], values: &[W], selected: &mut [W]) {
+    let (lanes, mut count) = (Vector::<W, S>::LEN, 0);
+    for (&word, values) in words.iter().zip(values.as_chunks::<WORD>().0) {
+        if word == 0 {
+            continue;
+        }
+        let (slots, mut filled) = (&mut selected[count..][..WORD], 0);
+        for lane in (0..WORD).step_by(lanes) {
+            let (bits, values) = (word >> lane & ((1 << lanes) - 1), floats(simd, values, lane));
+            store(
+                values.compress_merge(Mask::<W, S>::from_bitmask(simd, bits), values),
+                slots,
+                filled,
+            );
+            filled += bits.count_ones() as usize;
+        }
+        count += filled;
+    }
+}
+
+/// A bit for each of the first [`WORD`] places at which the two slices are equal.
+#[inline(always)]
+pub fn equal<S: Simd>(simd: S, first: &[u32], second: &[u32]) -> u64 {
+    let (first, second, mut word) = (&first[..WORD], &second[..WORD], 0);
+    for lane in (0..WORD).step_by(LANES) {
+        let (a, b): (u32x16<S>, u32x16<S>) = (load(simd, first, lane), load(simd, second, lane));
+        word |= a.simd_eq(b).to_bitmask() << lane;
+    }
+    word
 }
 
 /// A bit for each of `flags` that is not 0.

@@ -203,13 +203,14 @@ pub fn recycling<R>(work: impl FnOnce() -> R) -> R {
     let recycling = memory::Recycling::start();
     let result = work();
     drop(recycling);
-    // Unmapping takes milliseconds after a large picture, so it is left to an idle thread.
-    if threads() > 1 {
-        rayon::spawn(memory::trim_spare);
-    } else {
-        memory::trim_spare();
-    }
+    in_the_background(memory::trim_spare);
     result
+}
+
+/// Leaves `work` to an idle thread, if there may be one. Unmapping memory takes milliseconds after
+/// a large picture, and nobody needs to wait for it.
+pub fn in_the_background(work: impl FnOnce() + Send + 'static) {
+    if threads() > 1 { rayon::spawn(work) } else { work() }
 }
 
 /// Cuts `0..len` into ranges of `step`.

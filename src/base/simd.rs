@@ -5,6 +5,7 @@
 
 use super::parallel::Context;
 use fearless_simd::{Level, SimdFloatElement, prelude::*, u32x16};
+use std::ops::Range;
 
 /// The most values in a vector.
 pub const LANES: usize = 16;
@@ -53,6 +54,15 @@ pub fn store<S: Simd, V: SimdBase<S>>(vector: V, values: &mut [V::Element], star
 pub fn permute<S: Simd>(table: u32x16<S>, indices: u32x16<S>) -> u32x16<S> {
     // The shuffle moves bytes, so it needs the indices of each lane's four.
     table.swizzle_dyn((indices * 0x0404_0404 + u32::from_ne_bytes([0, 1, 2, 3])).to_bytes())
+}
+
+/// Items between asking for memory and using it, in a loop that spends a few nanoseconds on each.
+pub const LOOK_AHEAD: usize = 32;
+
+/// Asks for the cache lines of a range of `items`, which may reach past the end.
+#[inline(always)]
+pub fn prefetch_range<T>(items: &[T], range: Range<usize>) {
+    range.step_by((64 / size_of::<T>()).max(1)).for_each(|index| prefetch(items, index));
 }
 
 /// Asks for the cache line of `items[index]`, which may lie past the end.

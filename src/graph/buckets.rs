@@ -4,7 +4,7 @@ use super::columns::HANDFUL;
 use crate::base::error::Result;
 use crate::base::memory::{self, Buffer};
 use crate::base::parallel::{self, STRIDE};
-use crate::base::simd::{prefetch, vectorized};
+use crate::base::simd::{prefetch, prefetch_range, vectorized};
 use crate::base::weight::Weight;
 use bytemuck::Pod;
 use std::ops::Range;
@@ -19,7 +19,7 @@ pub enum Grain {
 }
 
 impl Grain {
-    fn buckets(self) -> usize {
+    const fn buckets(self) -> usize {
         1 << self as u32
     }
 
@@ -68,18 +68,37 @@ impl<E: Pod> Buckets<E> {
         key: impl Fn(T) -> u32,
         entry: impl Fn(T) -> E,
     ) -> Result<Self> {
-        let mut starts = memory::zeroed(grain.buckets() + 1)?;
+        match grain {
+            Grain::Fine => {
+                Self::fill_all::<T, { Grain::Fine.buckets() }>(grain, strides, key, entry)
+            }
+            Grain::Coarse => {
+                Self::fill_all::<T, { Grain::Coarse.buckets() }>(grain, strides, key, entry)
+            }
+        }
+    }
+
+    /// With their number known to the compiler, the buckets need no bounds checks.
+    #[inline(always)]
+    fn fill_all<T: Copy, const BUCKETS: usize>(
+        grain: Grain,
+        strides: impl Iterator<Item = impl IntoIterator<Item = T>> + Clone,
+        key: impl Fn(T) -> u32,
+        entry: impl Fn(T) -> E,
+    ) -> Result<Self> {
+        let bucket = |item| (key(item) >> (31 - BUCKETS.ilog2())) as usize % BUCKETS;
+        let mut starts = memory::zeroed(BUCKETS + 1)?;
         // Filling moves each bucket's start to its end, which is the next one's start.
-        let next = &mut starts[1..];
+        let next: &mut [u32; BUCKETS] = starts.last_chunk_mut().expect("there is one more start");
         for stride in strides.clone() {
             parallel::check()?;
-            count(stride, &key, grain, next);
+            count(stride, &bucket, next);
         }
         let mut entries = Buffer::stale(place_buckets(next))?;
         let slots = &mut *entries;
         for stride in strides {
             parallel::check()?;
-            scatter(stride, &key, &entry, grain, next, slots);
+            scatter(stride, &bucket, &entry, next, slots);
         }
         Ok(Self { entries, bounds: Bounds { grain, starts } })
     }
@@ -101,8 +120,10 @@ impl<E: Pod> Buckets<E> {
         self.bounds.count_before(batch.keys.start)..self.bounds.count_before(batch.keys.end)
     }
 
-    pub fn handfuls(&self, batch: &Batch) -> std::slice::Chunks<'_, E> {
-        self.entries[self.span(batch)].chunks(HANDFUL)
+    pub fn handfuls(&self, batch: &Batch) -> impl Iterator<Item = &[E]> {
+        // Reading goes on from here, but after too long a pause for the processor to expect that.
+        let ask_for_next = |some: &&[E]| prefetch_range(some, some.len()..2 * some.len());
+        self.entries[self.span(batch)].chunks(HANDFUL).inspect(ask_for_next)
     }
 }
 
@@ -121,26 +142,24 @@ fn place_buckets(counts: &mut [u32]) -> usize {
 }
 
 #[inline(never)]
-fn count<T>(
+fn count<T, const BUCKETS: usize>(
     stride: impl IntoIterator<Item = T>,
-    key: &impl Fn(T) -> u32,
-    grain: Grain,
-    counts: &mut [u32],
+    bucket: &impl Fn(T) -> usize,
+    counts: &mut [u32; BUCKETS],
 ) {
-    stride.into_iter().for_each(|item| counts[grain.bucket(key(item))] += 1);
+    stride.into_iter().for_each(|item| counts[bucket(item)] += 1);
 }
 
 #[inline(never)]
-fn scatter<T: Copy, E>(
+fn scatter<T: Copy, E, const BUCKETS: usize>(
     stride: impl IntoIterator<Item = T>,
-    key: &impl Fn(T) -> u32,
+    bucket: &impl Fn(T) -> usize,
     entry: &impl Fn(T) -> E,
-    grain: Grain,
-    next: &mut [u32],
+    next: &mut [u32; BUCKETS],
     slots: &mut [E],
 ) {
     for item in stride {
-        let next = &mut next[grain.bucket(key(item))];
+        let next = &mut next[bucket(item)];
         let slot = *next;
         *next += 1;
         // There are more buckets than the processor can follow by itself.
@@ -169,21 +188,22 @@ pub fn batches(lists: &[&Bounds], first_key: u32, fewest: usize) -> Result<Vec<B
     debug_assert!(lists.iter().all(|list| list.grain == grain));
     let before =
         |bucket: usize| lists.iter().map(|list| list.starts[bucket] as usize).sum::<usize>();
-    let first_reaching = |count: usize| {
-        let (mut low, mut high) = (0, grain.buckets());
-        while low < high {
-            let middle = (low + high) / 2;
-            (low, high) = if before(middle) < count { (middle + 1, high) } else { (low, middle) };
+    // The first bucket after `from` that has at least `count` entries before it.
+    let first_reaching = |count: usize, mut from: usize| {
+        for step in [256, 16, 1] {
+            while from + step < grain.buckets() && before(from + step) < count {
+                from += step;
+            }
         }
-        low
+        from + 1
     };
-    let (mut batches, mut done, total) =
-        (Vec::new(), before(grain.bucket(first_key)), before(grain.buckets()));
+    let mut end = grain.bucket(first_key);
+    let (mut batches, mut done, total) = (Vec::new(), before(end), before(grain.buckets()));
     while done < total {
-        let start = first_reaching(done + 1) - 1;
+        let start = first_reaching(done + 1, end) - 1;
         // Weights of 0 get their own batch. They lie many empty buckets below the rest, and the
         // radix sort is quick only if a batch's keys fill their range.
-        let end = if start == 0 { 1 } else { first_reaching(total.min(done + fewest)) };
+        end = if start == 0 { 1 } else { first_reaching(total.min(done + fewest), start) };
         let keys = grain.first_key(start)..grain.first_key(end);
         memory::push(&mut batches, Batch { keys, len: before(end) - done })?;
         done = before(end);

@@ -60,7 +60,12 @@ impl<W: Weight> EdgeList<W> {
             };
             Buckets::from_fn(ids, |id| weights[id - first].key(), edge)
         })?;
-        Ok(Self { vertices, lists })
+        Ok(Self::from_lists(vertices, lists))
+    }
+
+    /// Edges of equal weight go by their ids.
+    pub fn from_lists(vertices: usize, lists: Vec<Buckets<Edge<W>>>) -> Self {
+        Self { vertices, lists }
     }
 }
 

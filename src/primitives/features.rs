@@ -56,14 +56,15 @@ impl<'a> Features<'a> {
 
         let stale = channels.clone().map(|_| Ok(Plane::stale(source, false)?.values));
         let mut planes: Vec<Buffer<W>> = stale.collect::<Result<_>>()?;
-        for (index, row) in source.rows().enumerate() {
+        let in_image = |at: [usize; 3]| [0, 1, 2].map(|axis| at[axis] - self.window.start[axis]);
+        let stored = Block { start: in_image(source.start), end: in_image(source.end) };
+        for (index, (first, span)) in self.image.stretches(stored).enumerate() {
             if index % 64 == 0 {
                 parallel::check()?;
             }
-            let first = [0, 1, 2].map(|axis| row[axis] - self.window.start[axis]);
             for (plane, channel) in planes.iter_mut().zip(channels.clone()) {
-                let row = &mut plane[index * source.width()..][..source.width()];
-                self.image.read_row(first, channel, self.scales.of(channel, self.space), row);
+                let scale = self.scales.of(channel, self.space);
+                self.image.read_row(first, channel, scale, &mut plane[span.clone()]);
             }
         }
         if let Some(mask) = &mask {

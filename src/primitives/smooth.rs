@@ -8,6 +8,7 @@ use crate::base::parallel;
 use crate::base::shape::Block;
 use crate::base::simd::vectorized;
 use crate::base::weight::Weight;
+use std::ops::Range;
 
 /// Time per pixel grows with sigma, and a larger one leaves nothing to segment.
 const MOST_SIGMA: f64 = 250.0;
@@ -106,30 +107,25 @@ impl Kernel {
             mirror: self.mirror,
         };
         let (mut padded_values, mut padded_support) = (line.buffer()?, line.buffer()?);
-        for index in 0..dims[..axis].iter().product() {
-            let values = line.padded(&plane.values, index, &mut padded_values);
+        for lines in parallel::ranges(dims[..axis].iter().product(), line.at_once()) {
+            let values = line.padded(&plane.values, lines.clone(), &mut padded_values);
             let support =
-                plane.support.as_ref().map(|s| line.padded(s, index, &mut padded_support));
+                plane.support.as_ref().map(|s| line.padded(s, lines.clone(), &mut padded_support));
+            let (out, mut shares) = (&mut *smoothed.values, smoothed.support.as_deref_mut());
             for part in parallel::ranges(run, parallel::STRIDE) {
-                if index % 64 == 0 {
-                    parallel::check()?;
-                }
-                // Each part overruns by less than a word, into what the next one overwrites.
-                let written = index * run + part.start..index * run + part.end + WORD;
-                let (values, out) = (&values[part.start..], &mut smoothed.values[written.clone()]);
-                match (support, &mut smoothed.support) {
-                    (Some(support), Some(shares)) => {
-                        let (support, shares) = (&support[part.start..], &mut shares[written]);
-                        vectorized!(simd => {
-                            convolve_masked(simd, values, support, step, &taps, out, shares)
-                        });
+                parallel::check()?;
+                vectorized!(simd => for (index, read) in lines.clone().zip((part.start..).step_by(line.stride())) {
+                    // Each part overruns by less than a word, into what the next one overwrites.
+                    let written = index * run + part.start..index * run + part.end + WORD;
+                    let (values, out) = (&values[read..], &mut out[written.clone()]);
+                    match (support, &mut shares) {
+                        (Some(support), Some(shares)) => {
+                            let (support, shares) = (&support[read..], &mut shares[written]);
+                            convolve_masked(simd, values, support, step, &taps, out, shares);
+                        }
+                        _ => convolve(simd, self.summation, values, step, &taps, out),
                     }
-                    _ => {
-                        vectorized!(simd => {
-                            convolve(simd, self.summation, values, step, &taps, out)
-                        });
-                    }
-                }
+                });
             }
         }
         Ok(smoothed)
@@ -172,29 +168,50 @@ impl Line {
         self.first >= 0 && self.first as usize + self.padded_len <= self.len
     }
 
-    fn buffer<W: Weight>(&self) -> Result<Buffer<W>> {
-        with_slack(if self.is_inside() { 0 } else { self.padded_len * self.step })
+    /// How many lines are padded in one go. A vector could not read what was written just before.
+    fn at_once(&self) -> usize {
+        (4096 / (self.padded_len * self.step)).max(1)
     }
 
-    /// The stretch of line `index`: in place if it lies inside, else mirrored into `buffer`.
-    fn padded<'a, W: Weight>(&self, plane: &'a [W], index: usize, buffer: &'a mut [W]) -> &'a [W] {
-        let step = self.step;
-        let line = &plane[index * self.len * step..];
-        let start = self.first.max(0) as usize;
+    /// From one line to the next, in the result of [`Line::padded`].
+    fn stride(&self) -> usize {
+        self.step * if self.is_inside() { self.len } else { self.padded_len }
+    }
+
+    fn buffer<W: Weight>(&self) -> Result<Buffer<W>> {
+        Buffer::stale(if self.is_inside() { 0 } else { self.at_once() * self.stride() + WORD })
+    }
+
+    /// The stretches of some lines: in place if they lie inside, else mirrored into `buffer`.
+    fn padded<'a, W: Weight>(
+        &self,
+        plane: &'a [W],
+        lines: Range<usize>,
+        buffer: &'a mut [W],
+    ) -> &'a [W] {
+        let (step, start) = (self.step, self.first.max(0) as usize);
+        let plane = &plane[lines.start * self.len * step..];
         if self.is_inside() {
-            return &line[start * step..];
+            return &plane[start * step..];
         }
         let before = start.wrapping_sub(self.first as usize);
         let inside = (self.len - start).min(self.padded_len - before);
-        buffer[before * step..][..inside * step]
-            .copy_from_slice(&line[start * step..][..inside * step]);
+        let (line_len, stride, end) = (self.len * step, self.stride(), lines.len() * self.stride());
+        for (line, padded) in plane.chunks(line_len).zip(buffer[..end].chunks_mut(stride)) {
+            padded[before * step..][..inside * step]
+                .copy_from_slice(&line[start * step..][..inside * step]);
+        }
         for item in (0..before).chain(before + inside..self.padded_len) {
             let source = self.mirror.source(self.first + item as isize, self.len);
-            match step {
-                1 => buffer[item] = line[source],
-                _ => buffer[item * step..][..step].copy_from_slice(&line[source * step..][..step]),
+            for line in 0..lines.len() {
+                let (from, to) = (line * line_len + source * step, line * stride + item * step);
+                match step {
+                    1 => buffer[to] = plane[from],
+                    _ => buffer[to..][..step].copy_from_slice(&plane[from..][..step]),
+                }
             }
         }
+        buffer[end..][..WORD].fill(W::zero());
         buffer
     }
 }

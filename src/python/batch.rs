@@ -3,9 +3,8 @@
 use super::arrays::{Picture, effort};
 use super::runner::run;
 use super::segment::GridOptions;
-use crate::base::{memory, parallel};
-use crate::segment::batch::for_each_image;
-use crate::segment::grid::segment_into;
+use crate::base::memory;
+use crate::segment::batch::segment_batch_into;
 use numpy::PyReadwriteArray1;
 use pyo3::prelude::*;
 
@@ -31,11 +30,6 @@ pub fn segment_batch(
     let efforts = images.iter().map(|image| effort(image, options.sigma));
     let effort = efforts.fold(0, usize::saturating_add).saturating_mul(2 * ks.len());
     options.with(|options| {
-        run(py, threads, effort, || {
-            for_each_image(&images, outputs.into_iter(), |image, labels| {
-                let layers = parallel::split(labels, ks.iter().map(|_| image.shape.pixels()));
-                segment_into(image, ks, options, layers)
-            })
-        })
+        run(py, threads, effort, || segment_batch_into(&images, ks, options, &mut outputs))
     })
 }

@@ -1,15 +1,17 @@
 //! Segments many pictures, each on a thread of its own.
 
 use super::grid::{Options, k_or_default, segment_into};
+use super::stack::{most_stacked, segment_stack};
 use crate::base::error::{Error, Result};
 use crate::base::image::Image;
 use crate::base::labels::Labels;
 use crate::base::{memory, parallel};
+use crate::primitives::range::grey_levels;
 
 /// Gives each image the labels that [`segment`](super::grid::segment) would.
 ///
-/// Whole images go to whole threads, which spares cutting them into tiles. An error names the
-/// index of the first image that fails.
+/// Whole images go to whole threads, which spares cutting them into tiles, and tiny ones of equal
+/// shape go several at a time. An error names the index of the first image that fails.
 ///
 /// ```
 /// use fhseg::{Image, Options};
@@ -25,33 +27,64 @@ pub fn segment_batch(images: &[Image], options: &Options) -> Result<Vec<Labels>>
     for (index, image) in images.iter().enumerate() {
         labels.push(Labels::zeroed(image.shape).map_err(|error| naming(index, error))?);
     }
-    for_each_image(images, labels.iter_mut(), |image, labels| {
-        let k = k_or_default(options.k, image.shape);
-        segment_into(image, &[k], options, vec![&mut labels.values])
-    })?;
+    let mut outputs = memory::collect(labels.iter_mut().map(|labels| &mut *labels.values))?;
+    segment_batch_into(images, &[options.k], options, &mut outputs)?;
     Ok(labels)
 }
 
-/// Does `work` for each image and its output.
-pub fn for_each_image<T: Send>(
+/// As [`segment_batch`], into an array for each image that has a layer for each of `ks`.
+pub fn segment_batch_into(
     images: &[Image],
-    outputs: impl ExactSizeIterator<Item = T>,
-    work: impl Fn(&Image, &mut T) -> Result<()> + Sync,
+    ks: &[f64],
+    options: &Options,
+    labels: &mut [&mut [i32]],
 ) -> Result<()> {
     let pixels = images.iter().map(|image| image.shape.pixels()).fold(0, usize::saturating_add);
     let share = pixels / parallel::threads();
-    let mut jobs = memory::collect(images.iter().zip(outputs).enumerate())?;
-    // Tiny pictures go several to a task, so that handing them out costs nothing.
-    let per_task = (images.len() / parallel::threads() / 64).max(1);
-    parallel::for_each(jobs.chunks_mut(per_task), |jobs| {
-        jobs.iter_mut().try_for_each(|(index, (image, output))| {
-            parallel::check()?;
-            // One that is much of a thread's share would leave the other threads waiting for it.
-            let is_large = image.shape.pixels() > share / 2;
-            let mut work = || work(image, output);
-            if is_large { work() } else { parallel::alone(work) }.map_err(|e| naming(*index, e))
-        })
+    parallel::for_each(jobs(images, options, labels)?, |job| {
+        // One that is much of a thread's share would leave the other threads waiting for it.
+        let is_large = job.images[0].shape.pixels() > share / 2;
+        let work = || job.run(ks, options);
+        if is_large { work() } else { parallel::alone(work) }
     })
+}
+
+/// One image, or a [stack](super::stack) of tiny ones.
+struct Job<'a, 'b> {
+    first_index: usize,
+    images: &'a [Image<'a>],
+    labels: &'a mut [&'b mut [i32]],
+}
+
+fn jobs<'a, 'b>(
+    images: &'a [Image<'a>],
+    options: &Options,
+    mut labels: &'a mut [&'b mut [i32]],
+) -> Result<Vec<Job<'a, 'b>>> {
+    let (most, mut first_index) = (images.len().div_ceil(4 * parallel::threads()), 0);
+    let alike = images.chunk_by(|a, b| (a.shape, a.channels) == (b.shape, b.channels));
+    let stacks = alike.flat_map(|alike| alike.chunks(most_stacked(&alike[0], options).min(most)));
+    memory::try_collect(stacks.map(|images| {
+        let labels = labels.split_off_mut(..images.len()).expect("each image has labels");
+        first_index += images.len();
+        Ok(Job { first_index: first_index - images.len(), images, labels })
+    }))
+}
+
+impl Job<'_, '_> {
+    fn run(self, ks: &[f64], options: &Options) -> Result<()> {
+        let Self { first_index, images, labels } = self;
+        let ks: Vec<f64> = ks.iter().map(|&k| k_or_default(k, images[0].shape)).collect();
+        let segmented = if let ([image], [labels]) = (images, &mut *labels) {
+            let layers = parallel::split(labels, ks.iter().map(|_| image.shape.pixels()));
+            segment_into(image, &ks, options, layers)
+        } else {
+            let scales = |(image, index)| grey_levels(image).map_err(|error| naming(index, error));
+            let scales = memory::try_collect(images.iter().zip(first_index..).map(scales))?;
+            segment_stack(images, &scales, &ks, options, labels)
+        };
+        segmented.map_err(|error| naming(first_index, error))
+    }
 }
 
 fn naming(index: usize, error: Error) -> Error {

@@ -104,22 +104,31 @@ pub fn segment_into(
     labels: Vec<&mut [i32]>,
 ) -> Result<()> {
     check_size(image.shape)?;
-    let mut layers: Vec<_> = ks.iter().copied().zip(labels).collect();
-    layers.sort_by(|a, b| a.0.total_cmp(&b.0));
-    let (ks, labels): (Vec<f64>, Vec<_>) = layers.into_iter().unzip();
+    let (ks, labels) = ascending(ks, labels);
     let (ks, whole) = (&ks[..], image.shape.block());
     let plan = Plan::new(Features::plain(image, grey_levels(image)?), whole, ks, options)?;
     if whole.pixels() == 0 || ks.is_empty() {
         return Ok(());
     }
     let paint = |mosaics: Vec<Mosaic>| {
-        parallel::for_each(mosaics.iter().zip(labels), |(mosaic, labels)| mosaic.paint(labels))
+        parallel::for_each(mosaics.iter().zip(labels), |(mosaic, labels)| mosaic.paint(labels))?;
+        if whole.pixels() > MOST_PIXELS_PER_THREAD {
+            parallel::in_the_background(|| drop(mosaics));
+        }
+        Ok(())
     };
     if whole.pixels() * ks.len() * plan.planes.max(1) < FEWEST_SHARED_PIXELS {
         return parallel::alone(|| paint(plan.label()?));
     }
     // The output takes memory only as it is written, and by then the scratch memory is going back.
     paint(parallel::recycling(|| plan.label())?)
+}
+
+/// Sorts `ks`, and with them what belongs to each.
+pub fn ascending<T>(ks: &[f64], others: impl IntoIterator<Item = T>) -> (Vec<f64>, Vec<T>) {
+    let mut layers: Vec<_> = ks.iter().copied().zip(others).collect();
+    layers.sort_by(|a, b| a.0.total_cmp(&b.0));
+    layers.into_iter().unzip()
 }
 
 /// One of the graphs that a segmentation consists of.
@@ -187,6 +196,18 @@ impl<'a> Plan<'a> {
         Ok(Self { grid, ks, options, planes })
     }
 
+    /// A picture's plan, for each slice of a volume that is in grey levels already.
+    pub fn for_slices(mut self, volume: Image<'a>) -> Self {
+        let (grid, whole) = (&mut self.grid, volume.shape.block());
+        grid.steps.retain(|step| step.delta[0] == 0);
+        (grid.whole, grid.features.window, grid.features.image) = (whole, whole, volume);
+        self
+    }
+
+    pub fn space(&self) -> Space {
+        self.grid.features.space
+    }
+
     /// The stages, pass by pass. A pass needs the labels of all the stages in the one before. The
     /// last has one stage, whose labels are the result.
     pub fn passes(&self) -> Vec<Vec<Stage>> {
@@ -197,10 +218,9 @@ impl<'a> Plan<'a> {
     }
 
     /// The labels for each `k`.
-    fn label(&self) -> Result<Vec<Mosaic>> {
-        let label = |stage: Stage, planes: &[&Mosaic]| {
-            self.schedule(stage, planes, self.grid.whole).label::<f32>()
-        };
+    pub fn label(&self) -> Result<Vec<Mosaic>> {
+        let whole = self.grid.whole;
+        let label = |stage, planes: &[&Mosaic]| self.schedule(stage, planes, whole).label::<f32>();
         // For each stage of the first pass, a mosaic for each `k`.
         let (passes, mut first_pass) = (self.passes(), Vec::new());
         for stages in passes[0].chunks(self.planes_at_once()) {
@@ -236,8 +256,7 @@ impl<'a> Plan<'a> {
         let (grid, sharers) = match stage {
             Stage::Only => (grid, 1),
             Stage::Plane(channel) => {
-                // Cutting a plane costs time, so as many as fill the threads evenly
-                // are spared that.
+                // Cutting a plane costs time, so as many as fill the threads evenly are spared that.
                 let planes = self.planes_at_once();
                 let even = planes - planes % parallel::threads();
                 let sharers = if channel % planes < even { even } else { planes - even };

@@ -5,3 +5,4 @@ pub mod compat;
 pub mod graph;
 pub mod grid;
 pub mod points;
+mod stack;

@@ -3,7 +3,7 @@
 //! The arithmetic is `f32`, like the original's. Only differences of positions are taken in the
 //! caller's precision, so that a scan in map coordinates keeps its detail.
 
-use super::sides::Sides;
+use super::sides::side_graph;
 use super::triangles::{checked_triangles, vertex_normals};
 use crate::base::error::{Result, at_most, ensure, non_negative};
 use crate::base::{memory, parallel};
@@ -66,7 +66,7 @@ pub fn segment_mesh_scales<W: Weight, V: VertexId>(
     check_rows("vertices", vertices.as_flattened(), 3, 1e38, includes)?;
 
     let triangles = checked_triangles(faces, vertices, includes)?;
-    let graph = Sides::new(&triangles, vertices, &vertex_normals(&triangles, vertices.len())?)?;
+    let graph = side_graph(&triangles, vertices, &vertex_normals(&triangles, vertices.len())?)?;
     drop(triangles);
     let mut layers = label_points(&graph, ks, options.min_size)?;
     if let Some(mask) = options.mask {

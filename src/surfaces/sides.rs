@@ -10,9 +10,9 @@ use crate::base::error::Result;
 use crate::base::memory::Buffer;
 use crate::base::parallel::{self, STRIDE};
 use crate::base::weight::Weight;
-use crate::graph::buckets::{Batch, Bounds, Buckets};
-use crate::graph::columns::Columns;
-use crate::graph::{Edge, Graph, Phase};
+use crate::graph::Edge;
+use crate::graph::buckets::Buckets;
+use crate::graph::list::EdgeList;
 use bytemuck::Zeroable;
 use std::hint::select_unpredictable;
 use std::ops::Range;
@@ -21,24 +21,17 @@ use std::ops::Range;
 const SIDES: [[usize; 2]; 3] = [[0, 1], [0, 2], [2, 1]];
 
 /// An edge's id is three times its triangle's index, plus its place in [`SIDES`].
-pub struct Sides {
-    vertices: usize,
-    parts: Vec<Buckets<Edge<f32>>>,
-}
-
-impl Sides {
-    pub fn new<W: Weight>(
-        triangles: &[Triangle],
-        positions: &[[W; 3]],
-        means: &[MeanNormal],
-    ) -> Result<Self> {
-        let part_len = (triangles.len() / (4 * parallel::threads())).clamp(STRIDE / 4, 4 * STRIDE);
-        let parts = parallel::map(parallel::ranges(triangles.len(), part_len), |part| {
-            let edges = &*weighed_sides(triangles, part, positions, means)?;
-            Buckets::from_fn(0..edges.len(), |at| edges[at].weight.key(), |at| edges[at])
-        })?;
-        Ok(Self { vertices: positions.len(), parts })
-    }
+pub fn side_graph<W: Weight>(
+    triangles: &[Triangle],
+    positions: &[[W; 3]],
+    means: &[MeanNormal],
+) -> Result<EdgeList<f32>> {
+    let part_len = (triangles.len() / (4 * parallel::threads())).clamp(STRIDE / 4, 4 * STRIDE);
+    let lists = parallel::map(parallel::ranges(triangles.len(), part_len), |part| {
+        let edges = &*weighed_sides(triangles, part, positions, means)?;
+        Buckets::from_fn(0..edges.len(), |at| edges[at].weight.key(), |at| edges[at])
+    })?;
+    Ok(EdgeList::from_lists(positions.len(), lists))
 }
 
 /// The edges of some of the triangles, with few twins among them.
@@ -105,28 +98,5 @@ impl<'a> TwinSieve<'a> {
         // A needless edge is written beyond the others, which avoids a branch.
         self.edges[select_unpredictable(is_needless, self.count, *latest as usize)] = edge;
         self.count += usize::from(!is_twin);
-    }
-}
-
-impl Graph<f32> for Sides {
-    fn vertices(&self) -> usize {
-        self.vertices
-    }
-
-    fn threads(&self) -> usize {
-        parallel::threads()
-    }
-
-    fn bounds(&self) -> Vec<&Bounds> {
-        self.parts.iter().map(|part| &part.bounds).collect()
-    }
-
-    fn handfuls(
-        &self,
-        batch: &Batch,
-        _: Phase,
-    ) -> impl Iterator<Item = impl FnOnce(&mut Columns<f32>)> {
-        let handfuls = self.parts.iter().flat_map(|part| part.handfuls(batch));
-        handfuls.map(|edges| |columns: &mut Columns<f32>| columns.extend(edges.iter().copied()))
     }
 }

@@ -28,6 +28,23 @@ proptest! {
         let singly: Result<Vec<_>, _> = images.iter().map(|one| segment(one, &options)).collect();
         prop_assert_eq!(machine.run(|| segment_batch(&images, &options)), singly);
     }
+
+    #[test]
+    fn tiny_pictures_of_one_shape_stay_apart_in_their_stack(
+        batch in (flat_dims(), 1..=3usize).prop_flat_map(|(dims, channels)| {
+            vec(pictures(Just(dims), Just(channels)), 17..40)
+        }),
+        color in proptest::sample::select(vec![Color::Planes, Color::Euclidean, Color::Lab]),
+        connectivity in 1..=2usize,
+        min_size in 0..30usize,
+        machine in machines(),
+    ) {
+        let (color, connectivity) = (Some(color), Some(connectivity));
+        let options = Options { k: 20.0, min_size, color, connectivity, ..Options::default() };
+        let images: Vec<_> = batch.iter().map(|picture| picture.image()).collect();
+        let singly: Result<Vec<_>, _> = images.iter().map(|one| segment(one, &options)).collect();
+        prop_assert_eq!(machine.run(|| segment_batch(&images, &options)), singly);
+    }
 }
 
 #[test]

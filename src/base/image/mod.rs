@@ -10,8 +10,9 @@ pub(crate) use samples::with_samples;
 pub use samples::{Sample, Samples};
 
 use super::error::{Result, ensure, positive};
+use super::parallel;
 use super::shape::{Block, Shape};
-use super::simd::vectorized;
+use super::simd::{prefetch_range, vectorized};
 use super::weight::Weight;
 use std::ops::Range;
 
@@ -242,13 +243,30 @@ impl<'a> Image<'a> {
         self.strides[2] == self.channels as isize && (self.channels == 1 || self.strides[3] == 1)
     }
 
-    /// The samples of a [band](Block::bands) of an image that [is interleaved](Self::is_interleaved):
-    /// one range for each row, or one for all if there are no gaps between them.
-    pub(crate) fn sample_ranges(&self, band: Block) -> impl Iterator<Item = Range<usize>> {
-        let row = band.width() * self.channels;
-        let rows = if self.strides[1] == row as isize { band.dims()[1] } else { 1 };
-        let starts = band.rows().step_by(rows).map(|first| self.place(first, 0));
-        starts.map(move |start| start..start + rows * row)
+    /// Cuts a block into stretches that can each be read as one row: a single row, or several with
+    /// no gaps between them. Gives the first pixel of each, and its place in the block's C order.
+    pub(crate) fn stretches(
+        &self,
+        block: Block,
+    ) -> impl Iterator<Item = ([usize; 3], Range<usize>)> {
+        const MOST_PIXELS: usize = 4096;
+        let ([_, height, width], [_, down, across, _]) = (block.dims(), self.strides);
+        let has_gaps = self.scattered.is_some() || across.checked_mul(width as isize) != Some(down);
+        let rows = if has_gaps { 1 } else { MOST_PIXELS / width };
+        let slices = block.along(0).enumerate();
+        slices.flat_map(move |(slice, z)| {
+            parallel::ranges(height, rows).map(move |ys| {
+                let span = (slice * height + ys.start) * width..(slice * height + ys.end) * width;
+                ([z, block.start[1] + ys.start, block.start[2]], span)
+            })
+        })
+    }
+
+    /// Where the samples of `pixels` from `first` on are, if the image
+    /// [is interleaved](Self::is_interleaved).
+    pub(crate) fn sample_range(&self, first: [usize; 3], pixels: usize) -> Range<usize> {
+        let start = self.place(first, 0);
+        start..start + pixels * self.channels
     }
 
     /// Fills `row` with one channel of the pixels from `first` on.
@@ -268,6 +286,14 @@ impl<'a> Image<'a> {
                 part.iter_mut().zip(&stored).for_each(|(value, &x)| *value = scale.apply(x));
             }
             return;
+        }
+        // Rows are read one after another, and in a tile they lie too far apart to be expected.
+        let later = start.wrapping_add_signed(4 * self.strides[1]);
+        if let step @ 1..=4 = self.strides[2]
+            && row.len() < self.shape.dims[2]
+        {
+            let range = later..later.saturating_add(row.len() * step as usize);
+            with_samples!(self.samples, values => prefetch_range(values, range));
         }
         macro_rules! read_common_layouts {
             ($($variant:ident: $($step:literal)+),+) => {

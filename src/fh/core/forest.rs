@@ -9,7 +9,7 @@ use super::chains::Chains;
 use crate::base::bits::{self, WORD};
 use crate::base::error::Result;
 use crate::base::memory::Buffer;
-use crate::base::simd::{LANES, load, prefetch, vectorized};
+use crate::base::simd::{LANES, LOOK_AHEAD, load, prefetch, vectorized};
 use crate::base::weight::Weight;
 use crate::graph::MOST_VERTICES;
 use bytemuck::{Pod, Zeroable};
@@ -22,9 +22,21 @@ use std::ops::{Add, Mul};
 pub trait Size:
     Pod + Send + Sync + Ord + From<u32> + Into<u64> + Add<Output = Self> + Mul<Output = Self>
 {
+    /// `count` must fit.
+    fn from_count(count: u64) -> Self;
 }
-impl Size for u32 {}
-impl Size for u64 {}
+
+impl Size for u32 {
+    fn from_count(count: u64) -> Self {
+        count as u32
+    }
+}
+
+impl Size for u64 {
+    fn from_count(count: u64) -> Self {
+        count
+    }
+}
 
 /// What a root knows about its component. Other vertices keep what they knew as roots.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -168,6 +180,11 @@ impl<W: Weight, N: Size> Forest<W, N> {
     pub fn flatten(&mut self) {
         let parents = &mut *self.parents;
         vectorized!(parents.iter_mut().zip(0..).for_each(|(parent, vertex)| *parent = vertex));
+        self.hang_under_roots();
+    }
+
+    /// Hangs each vertex right under its root, or under the sentinel that has taken that.
+    pub fn hang_under_roots(&mut self) {
         self.shorten_paths(0);
         self.chains.spread(&mut self.parents);
     }
@@ -177,7 +194,11 @@ impl<W: Weight, N: Size> Forest<W, N> {
     pub fn shorten_paths(&mut self, first: usize) {
         let (parents, joins) = (&mut *self.parents, &self.joins[first..self.join_count]);
         // Going backward, a join's parent has already been given its final root.
-        for join in joins.iter().rev() {
+        for (index, join) in joins.iter().enumerate().rev() {
+            prefetch(joins, index.wrapping_sub(8 * LOOK_AHEAD));
+            if let Some(next) = joins.get(index.wrapping_sub(2 * LOOK_AHEAD)) {
+                prefetch(parents, next.parent as usize);
+            }
             parents[join.child as usize] = parents[join.parent as usize];
         }
     }

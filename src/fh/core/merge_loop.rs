@@ -5,14 +5,13 @@ use super::perimeters::Perimeters;
 use super::predicate::{Criterion, Predicate};
 use crate::base::error::Result;
 use crate::base::parallel::{self, STRIDE};
+use crate::base::simd::LOOK_AHEAD;
 use crate::base::weight::Weight;
 use crate::graph::Edge;
 use std::ops::Range;
 
 /// This many edges of equal weight are worth going through twice.
 const LONG_TIE: usize = 16;
-/// Memory is asked for this many edges before its use.
-const LOOK_AHEAD: usize = 16;
 
 /// What happens to an edge between two components.
 enum Verdict {
@@ -77,6 +76,7 @@ impl<W: Weight, N: Size> MergeLoop<'_, W, N> {
         let (predicate, halts) = (self.criterion.predicate(), self.halts);
         let mut perimeters = self.perimeters.as_deref_mut().filter(|_| PERIMETERS);
         self.forest.edit(|trees| {
+            edges.iter().take(LOOK_AHEAD).for_each(|edge| trees.look_ahead(edge.ends));
             for (index, edge) in edges.iter().enumerate() {
                 if let Some(later) = edges.get(index + LOOK_AHEAD) {
                     trees.look_ahead(later.ends);

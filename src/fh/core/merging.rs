@@ -53,17 +53,19 @@ impl<W: Weight, N: Size> Merging<W, N> {
         Ok(Self { forest: self.forest.copy()?, perimeters, ..*self })
     }
 
-    /// Goes on until an edge would be refused, and returns the key at which merging will resume.
+    /// Goes on until an edge would be refused, and returns whether there is one.
     ///
     /// Up to there, every larger `k` does just the same, and edges outside the minimum spanning
     /// tree do nothing. Resuming repeats a part of the last batch, which changes nothing.
-    pub fn until_refusal(
-        &mut self,
-        graph: &impl Graph<W>,
-        criterion: &Criterion,
-    ) -> Result<Option<u32>> {
+    pub fn until_refusal(&mut self, graph: &impl Graph<W>, criterion: &Criterion) -> Result<bool> {
         self.take_batches(graph, criterion, true)?;
-        Ok(self.next_key)
+        Ok(self.next_key.is_some())
+    }
+
+    /// Each vertex's root so far, followed by padding. All open components have the same.
+    pub fn roots(&mut self) -> &[u32] {
+        self.forest.hang_under_roots();
+        self.forest.parents()
     }
 
     /// Makes all the remaining joins between closed components.

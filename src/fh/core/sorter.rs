@@ -20,7 +20,7 @@ const FEWEST_IN_BATCH: usize = 256;
 /// A shorter batch does not pay for waking a thread.
 const FEWEST_IN_SHARED_BATCH: usize = 8192;
 /// A screen sees only the joins of earlier rounds, so with fewer it would pass too many edges.
-const FEWEST_ROUNDS: usize = 12;
+const FEWEST_ROUNDS: usize = 20;
 
 /// A graph's edges in batches, and a sorter for each batch of a round.
 pub struct Rounds<W> {

@@ -12,7 +12,7 @@ use crate::base::bits::{self, WORD};
 use crate::base::error::Result;
 use crate::base::memory::Buffer;
 use crate::base::parallel::{self, STRIDE};
-use crate::base::simd::vectorized;
+use crate::base::simd::{LOOK_AHEAD, prefetch, vectorized};
 use crate::base::weight::Weight;
 use crate::graph::columns::Columns;
 use crate::graph::{Edge, Graph, Phase};
@@ -135,7 +135,11 @@ impl<W: Weight, N: Size> Sweep<'_, W, N> {
         for edges in edges.chunks(STRIDE) {
             parallel::check()?;
             forest.edit(|trees| {
-                for edge in edges {
+                for (index, edge) in edges.iter().enumerate() {
+                    if let Some(later) = edges.get(index + LOOK_AHEAD) {
+                        trees.look_ahead(later.ends);
+                        later.ends.into_iter().for_each(|end| prefetch(doubts, end as usize));
+                    }
                     let [a, b] = trees.roots(edge.ends);
                     if (a == b) | (trees.size(a).min(trees.size(b)) >= min_size) {
                         continue;

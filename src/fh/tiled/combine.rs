@@ -9,7 +9,7 @@ use crate::base::memory;
 use crate::base::parallel;
 use crate::base::shape::{Block, Shape};
 use crate::base::weight::Weight;
-use crate::fh::core::forest::{Component, Forest};
+use crate::fh::core::forest::{Component, Forest, Size};
 use crate::fh::core::merging::Merging;
 use crate::fh::core::predicate::Criterion;
 use crate::fh::core::segmentation::Segmentation;
@@ -27,10 +27,25 @@ pub fn combine<W: Weight>(
     criterion: &Criterion,
     threads: usize,
 ) -> Result<Contraction<W>> {
+    let is_small = u32::try_from(block.grown([0; 3], [1; 3], whole).pixels()).is_ok();
+    let combine = if is_small { combine_counting::<W, u32> } else { combine_counting::<W, u64> };
+    combine(children, block, whole, criterion, threads)
+}
+
+/// Sizes are counted in `N`.
+fn combine_counting<W: Weight, N: Size>(
+    children: &[&Remainder<W>],
+    block: Block,
+    whole: Block,
+    criterion: &Criterion,
+    threads: usize,
+) -> Result<Contraction<W>> {
     let vertices = children.iter().map(|child| child.nodes.len()).sum();
     at_most(MOST_VERTICES, vertices, "unfinished regions")?;
-    let ((stitches, mut seam), forest) =
-        parallel::join(|| stitch(children, block, whole), || node_forest(children, vertices))?;
+    let ((stitches, mut seam), forest) = parallel::join(
+        || stitch(children, block, whole),
+        || node_forest::<W, N>(children, vertices),
+    )?;
     let graph = Stitched::new(children, stitches, vertices, threads)?;
     let seam_nodes = memory::collect(seam.iter().map(|pixel| pixel.node))?;
     let merging = Merging::new(&graph, forest, &seam_nodes, None)?;
@@ -46,12 +61,15 @@ pub fn combine<W: Weight>(
 }
 
 /// Each node starts as a component, in the state that its own block left it in.
-fn node_forest<W: Weight>(children: &[&Remainder<W>], nodes: usize) -> Result<Forest<W, u64>> {
+fn node_forest<W: Weight, N: Size>(
+    children: &[&Remainder<W>],
+    nodes: usize,
+) -> Result<Forest<W, N>> {
     Forest::new(nodes, |components| {
         let shares = parallel::split(components, children.iter().map(|child| child.nodes.len()));
         parallel::for_each(shares.into_iter().zip(children), |(components, child)| {
             for (component, node) in components.iter_mut().zip(child.nodes.iter()) {
-                *component = Component { size: node.size, internal: node.internal };
+                *component = Component { size: N::from_count(node.size), internal: node.internal };
             }
             Ok(())
         })

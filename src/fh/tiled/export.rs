@@ -10,6 +10,7 @@ use crate::base::error::Result;
 use crate::base::memory::{self, Buffer};
 use crate::base::parallel;
 use crate::base::shape::Block;
+use crate::base::simd::prefetch_range;
 use crate::base::weight::Weight;
 use crate::graph::grid::{Mosaic, TileGraph};
 
@@ -61,20 +62,24 @@ fn undecided_edges<W: Weight, P: Precedence>(
     partition: &Partition<W>,
 ) -> Result<Candidates<P>> {
     let (tile, memberships) = (&pruned.graph, partition.memberships());
+    let crossing = pruned.crossing(&pruned.kept, partition.padded_memberships())?;
     // A pair of regions comes up again a row or a slice later.
     let reach = tile.directions.iter().map(|direction| direction.offset).fold(STRIP, usize::max);
-    let mut links = LinkSet::new(pruned.kept_count(), reach * tile.directions.len() / 2)?;
+    let mut links = LinkSet::new(bits::count(&crossing), reach * tile.directions.len() / 2)?;
     let (mut undecided, mut pixels) = ([0; STRIP / WORD], [0; STRIP]);
     for strip in parallel::ranges(memberships.len(), STRIP) {
         for (index, direction) in tile.directions.iter().enumerate() {
             let seconds = &memberships[direction.offset..];
             let len = strip.end.min(seconds.len()).saturating_sub(strip.start);
             let undecided = &mut undecided[..len.div_ceil(WORD)];
-            undecided.copy_from_slice(&pruned.kept(index)[strip.start / WORD..][..undecided.len()]);
+            let first_word = index * tile.words() + strip.start / WORD;
+            undecided.copy_from_slice(&crossing[first_word..][..undecided.len()]);
             partition.keep_undecided(strip.start, direction.offset, undecided);
             let count = bits::positions(undecided, strip.start as u32, &mut pixels);
             let (firsts, weights) =
                 (&memberships[..seconds.len()], &tile.weights(index)[..seconds.len()]);
+            // By now the weights have left the cache.
+            prefetch_range(weights, strip.end..strip.end + STRIP);
             links.extend(pixels[..count].iter().map(move |&pixel| {
                 let (pixel, id) = (pixel as usize, TileGraph::<W>::id(index, pixel as usize));
                 Candidate::new([firsts[pixel], seconds[pixel]], P::new(weights[pixel], id.into()))

@@ -14,7 +14,9 @@
 pub mod combine;
 pub mod contraction;
 pub mod cut;
+mod detours;
 mod export;
+mod facts;
 mod history;
 mod link_set;
 pub mod numbering;

@@ -4,7 +4,7 @@ use crate::base::bits::WORD;
 use crate::base::error::Result;
 use crate::base::memory::Buffer;
 use crate::base::parallel::{self, STRIDE};
-use crate::base::simd::{LANES, load, vectorized};
+use crate::base::simd::{LANES, LOOK_AHEAD, load, prefetch, vectorized};
 use crate::base::weight::Weight;
 use crate::fh::core::forest::{Component, Size};
 use crate::fh::core::predicate::Criterion;
@@ -87,17 +87,23 @@ impl<W: Weight> Partition<W> {
         let Segmentation { forest, merges, doubts, closed } = segmentation;
         let (vertices, doubts) = (forest.vertices(), &*doubts);
         let parents = forest.parents();
+        let open = forest.open_roots();
         let closed_roots = closed.iter().filter(|&&root| parents[root as usize] == root);
-        let roots = forest.open_roots().iter().chain(closed_roots);
 
         // Only the entries of merging's roots are written, and read.
         let mut by_root = Buffer::stale(vertices)?;
-        let mut regions = Buffer::stale(forest.open_roots().len() + closed.len() + 1)?;
+        let mut regions = Buffer::stale(open.len() + closed.len() + 1)?;
         let (membership_of, region_at, components) =
             (&mut *by_root, &mut *regions, forest.components());
         region_at[0] = Region::zeroed();
         let mut count = 1;
-        for root in roots.map(|&root| root as usize) {
+        for (index, root) in open.iter().chain(closed_roots).map(|&root| root as usize).enumerate()
+        {
+            if let Some(&later) = open.get(index + LOOK_AHEAD) {
+                prefetch(components, later as usize);
+                prefetch(doubts, later as usize);
+                prefetch(membership_of, later as usize);
+            }
             let (Component { size, internal }, doubts) = (components[root], doubts[root]);
             let (size, is_open) = (size.into(), doubts & doubt::OPEN != 0);
             let membership =
@@ -121,6 +127,11 @@ impl<W: Weight> Partition<W> {
 
     pub fn memberships(&self) -> &[Membership] {
         bytemuck::cast_slice(&self.memberships[..self.vertices])
+    }
+
+    /// Each vertex's membership as an integer, and then the slack.
+    pub fn padded_memberships(&self) -> &[u32] {
+        &self.memberships
     }
 
     /// Each vertex's region.

@@ -40,12 +40,18 @@ impl<W: Weight> Child<'_, W> {
     /// With only the links that have an end among `vertices`.
     fn narrowed(&self, vertices: &[u64]) -> Result<Self> {
         let (links, first_node) = (&*self.all_links.entries, self.first_node);
-        let mut chosen = Vec::new();
-        for &link in links {
-            let [a, b] = link.ends();
-            if bits::contains(vertices, first_node + a) | bits::contains(vertices, first_node + b) {
-                memory::push(&mut chosen, link)?;
+        let is_among = |end: u32| bits::contains(vertices, first_node + end);
+        let (mut chosen, mut places) = (Vec::new(), [0; HANDFUL]);
+        for handful in links.chunks(HANDFUL) {
+            let mut count = 0;
+            for (place, link) in handful.iter().enumerate() {
+                prefetch(handful, place + HANDFUL);
+                let [a, b] = link.ends();
+                places[count] = place;
+                count += usize::from(is_among(a) | is_among(b));
             }
+            memory::reserve(&mut chosen, count)?;
+            chosen.extend(places[..count].iter().map(|&place| handful[place]));
         }
         Ok(Self { chosen_links: Some(Link::bucket(&chosen)?), ..*self })
     }
@@ -116,16 +122,7 @@ impl<W: Weight> Graph<W> for Stitched<'_, W> {
                     let ends = select_unpredictable(may_take, ends, [0; 2]);
                     Edge { weight: link.weight, id: first_id + index as u32, ends }
                 });
-                move |columns: &mut Columns<W>| {
-                    // The next batch reads on from here. There are too many children for the
-                    // processor to notice that by itself.
-                    for index in
-                        (handful.len()..2 * handful.len()).step_by(64 / size_of::<Link<W>>())
-                    {
-                        prefetch(handful, index);
-                    }
-                    columns.extend(edges)
-                }
+                move |columns: &mut Columns<W>| columns.extend(edges)
             })
         })
     }

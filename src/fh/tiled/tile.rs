@@ -19,7 +19,7 @@ use crate::graph::grid::{Grid, Mosaic, Runs};
 /// A tile whose edges are weighed, pruned and bucketed, and whose sure edges are joined.
 pub struct Tile<'a, W: Weight> {
     pruned: Pruned<W>,
-    needed: TileBuckets<W>,
+    needed: Option<TileBuckets<W>>,
     merging: Merging<W, u32>,
     criteria: &'a [Criterion<'a>],
 }
@@ -34,7 +34,8 @@ impl<'a, W: Weight> Tile<'a, W> {
         if last.k == 0.0 {
             pruned.drop_held_back();
         }
-        let needed = TileBuckets::needed(&pruned)?;
+        // At a `k` of 0, merging joins the sure edges and no others.
+        let needed = (last.k > 0.0).then(|| TileBuckets::needed(&pruned)).transpose()?;
 
         let (graph, block) = (&pruned.graph, pruned.graph.block);
         let mut forest = Forest::new(block.pixels(), |pixels| {
@@ -48,7 +49,7 @@ impl<'a, W: Weight> Tile<'a, W> {
         if !graph.directions.is_empty() {
             forest.join_chains(chains, graph.weights(0))?;
         }
-        let edges = TileEdges::new(&pruned, &needed);
+        let edges = TileEdges::new(&pruned, needed.as_ref());
         let merging = Merging::new(&edges, forest, &pruned.seam, perimeters)?;
         Ok(Self { pruned, needed, merging, criteria })
     }
@@ -86,13 +87,14 @@ impl<'a, W: Weight> Tile<'a, W> {
         let (mut next, mut results) = (Some(merging), Vec::new());
         while let Some(mut merging) = next.take() {
             let (layer, criterion) = (results.len(), &criteria[results.len()]);
-            let mut edges = TileEdges::new(pruned, &needed);
+            let mut edges = TileEdges::new(pruned, needed.as_ref());
             // At a `k` of 0, all edges of weight 0 are joined and no others, so no edge can go
             // around a frozen component.
-            let refusal =
-                if criterion.k > 0.0 { merging.until_refusal(&edges, criterion)? } else { None };
+            let has_halted = criterion.k > 0.0 && merging.until_refusal(&edges, criterion)?;
             next = (layer + 1 < criteria.len()).then(|| merging.copy()).transpose()?;
-            edges.own = refusal.map(|key| TileBuckets::held_back(pruned, key)).transpose()?;
+            if has_halted {
+                edges.own = Some(TileBuckets::held_back(pruned, merging.roots())?);
+            }
             results.push(take(layer, pruned, Segmentation::new(&edges, merging, criterion)?)?);
         }
         Ok(results)

@@ -5,15 +5,13 @@ use crate::base::bits::{self, WORD};
 use crate::base::error::Result;
 use crate::base::memory::Buffer;
 use crate::base::parallel::{self, STRIDE};
-use crate::base::simd::vectorized;
+use crate::base::simd::prefetch_range;
 use crate::base::weight::Weight;
-use crate::base::wide::Wide;
 use crate::graph::buckets::{Batch, Bounds, Buckets, Grain};
 use crate::graph::columns::{Columns, HANDFUL};
 use crate::graph::grid::TileGraph;
 use crate::graph::{Edge, Graph, Phase};
 use bytemuck::{Pod, Zeroable};
-use fearless_simd::Simd;
 
 /// Up to here, a coarse bucket holds about one batch.
 const MOST_COARSE_PIXELS: usize = 5000;
@@ -34,15 +32,11 @@ impl<W: Weight> TileBuckets<W> {
         bucket(&pruned.graph, &pruned.needed).map(Self)
     }
 
-    /// Most of those below `first_key` are left out, since merging is past them.
-    pub fn held_back(pruned: &Pruned<W>, first_key: u32) -> Result<Self> {
+    /// Only those that may still do something, given each pixel's root.
+    pub fn held_back(pruned: &Pruned<W>, roots: &[u32]) -> Result<Self> {
         let Pruned { graph, kept, needed, .. } = pruned;
-        let mut chosen = Buffer::collect(kept.iter().zip(needed.iter()).map(|(k, n)| k & !n))?;
-        for (direction, chosen) in chosen.chunks_mut(graph.words()).enumerate() {
-            let (weights, least) = (graph.weights(direction), W::floor_of(first_key));
-            vectorized!(simd => drop_lighter(simd, weights, least, chosen));
-        }
-        bucket(graph, &chosen).map(Self)
+        let held_back = Buffer::collect(kept.iter().zip(needed.iter()).map(|(k, n)| k & !n))?;
+        bucket(graph, &pruned.crossing(&held_back, roots)?).map(Self)
     }
 }
 
@@ -55,8 +49,8 @@ pub struct TileEdges<'a, W: Weight> {
 }
 
 impl<'a, W: Weight> TileEdges<'a, W> {
-    pub fn new(pruned: &'a Pruned<W>, needed: &'a TileBuckets<W>) -> Self {
-        Self { pruned, needed: Some(needed), own: None }
+    pub fn new(pruned: &'a Pruned<W>, needed: Option<&'a TileBuckets<W>>) -> Self {
+        Self { pruned, needed, own: None }
     }
 
     fn lists(&self) -> impl Iterator<Item = &Buckets<Entry<W::Raw>>> {
@@ -66,36 +60,20 @@ impl<'a, W: Weight> TileEdges<'a, W> {
 
 /// Buckets the edges whose bits are set.
 fn bucket<W: Weight>(tile: &TileGraph<W>, chosen: &[u64]) -> Result<Buckets<Entry<W::Raw>>> {
-    let mut pixels = Buffer::stale(bits::count(chosen) + WORD)?;
-    let mut unused = &mut *pixels;
-    let mut strides = Vec::new();
+    let room = bits::count(chosen) + WORD;
+    let (mut ids, mut weights, mut count) = (Buffer::stale(room)?, Buffer::<W>::stale(room)?, 0);
     for (direction, chosen) in chosen.chunks(tile.words()).enumerate() {
-        let count = bits::positions(chosen, 0, unused);
-        let pixels;
-        (pixels, unused) = unused.split_at_mut(count);
-        strides.extend(pixels.chunks(4 * STRIDE).map(|pixels| (direction, pixels)));
+        parallel::check()?;
+        let (first_id, all) = (TileGraph::<W>::id(direction, 0), tile.weights(direction));
+        count += bits::select(chosen, first_id, all, &mut ids[count..], &mut weights[count..]);
     }
-    let strides = strides.iter().map(|&(direction, pixels)| {
-        let weights: &[W::Raw] = bytemuck::cast_slice(tile.weights(direction));
-        pixels.iter().map(move |&pixel| Entry {
-            weight: weights[pixel as usize],
-            id: TileGraph::<W>::id(direction, pixel as usize),
-        })
-    });
+    let weights: &[W::Raw] = bytemuck::cast_slice(&weights[..count]);
+    let strides = weights
+        .chunks(4 * STRIDE)
+        .zip(ids.chunks(4 * STRIDE))
+        .map(|(weights, ids)| weights.iter().zip(ids).map(|(&weight, &id)| Entry { weight, id }));
     let grain = if tile.block.pixels() > MOST_COARSE_PIXELS { Grain::Fine } else { Grain::Coarse };
     Buckets::fill(grain, strides, |entry| bytemuck::cast::<_, W>(entry.weight).key(), |entry| entry)
-}
-
-/// Clears the bits of the edges that are lighter than `least`.
-#[inline(always)]
-fn drop_lighter<S: Simd, W: Weight>(simd: S, weights: &[W], least: W, chosen: &mut [u64]) {
-    for (word, chosen) in chosen.iter_mut().enumerate() {
-        for lane in (0..WORD).step_by(Wide::<W, S>::LEN) {
-            let lighter =
-                Wide::load(simd, weights, word * WORD + lane).below(Wide::splat(simd, least));
-            *chosen &= !(lighter.bits() << lane);
-        }
-    }
 }
 
 impl<W: Weight> Graph<W> for TileEdges<'_, W> {
@@ -131,14 +109,15 @@ impl<W: Weight> Graph<W> for TileEdges<'_, W> {
     /// Leaves out direction 0, whose sure edges make up the chains.
     fn for_sure_edges(&self, mut join: impl FnMut(&[Edge<W>])) -> Result<()> {
         let (mut pixels, mut edges) = ([0; HANDFUL], [Edge::zeroed(); HANDFUL]);
-        for (direction, sure) in
-            self.pruned.sure.chunks(self.pruned.graph.words()).enumerate().skip(1)
-        {
-            let (weights, offset) =
-                (self.pruned.graph.weights(direction), self.pruned.graph.offsets[direction]);
-            for (handful, sure) in sure.chunks(HANDFUL / WORD).enumerate() {
-                parallel::check()?;
-                let count = bits::positions(sure, (handful * HANDFUL) as u32, &mut pixels);
+        let Pruned { graph, sure, .. } = self.pruned;
+        // All directions go together, so that the forest passes through the cache only once.
+        for words in parallel::ranges(graph.words(), HANDFUL / WORD) {
+            parallel::check()?;
+            for (direction, sure) in sure.chunks(graph.words()).enumerate().skip(1) {
+                let (weights, offset) = (graph.weights(direction), graph.offsets[direction]);
+                prefetch_range(weights, words.end * WORD..words.end * WORD + HANDFUL);
+                let first = (words.start * WORD) as u32;
+                let count = bits::positions(&sure[words.clone()], first, &mut pixels);
                 for (edge, &pixel) in edges.iter_mut().zip(&pixels[..count]) {
                     (edge.weight, edge.ends) = (weights[pixel as usize], [pixel, pixel + offset]);
                 }
@@ -151,7 +130,7 @@ impl<W: Weight> Graph<W> for TileEdges<'_, W> {
     /// The sweep takes only edges of the minimum spanning tree, which are all among the needed.
     fn narrowed(&self, small: &[u64]) -> Result<Option<Self>> {
         let Pruned { graph, needed, .. } = self.pruned;
-        if bits::count(small) > graph.block.pixels() / 4 {
+        if self.needed.is_some() && bits::count(small) > graph.block.pixels() / 4 {
             return Ok(Some(Self { own: None, ..*self }));
         }
         let mut chosen = needed.copy()?;

@@ -2,12 +2,14 @@
 //! one tile at a time, into a [`TileGraph`]. Labels on the grid are kept tile by tile as well, in a
 //! [`Mosaic`].
 
+mod bit_planes;
 mod mosaic;
 mod runs;
 mod steps;
 mod tile;
 mod weigh;
 
+pub use bit_planes::{BitPlanes, Shifted, WORDS_AT_ONCE, Words};
 pub use mosaic::{Content, Mosaic};
 pub use runs::Runs;
 pub use steps::{offset, steps};

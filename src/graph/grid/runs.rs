@@ -21,12 +21,7 @@ impl Runs {
         let words = len.div_ceil(WORD);
         let mut lasts = Buffer::filled(words + 1, 0)?;
         vectorized!(simd => for (word, lasts) in lasts[..words].iter_mut().enumerate() {
-            let values = &values[word * WORD..][..WORD + 1];
-            for lane in (0..WORD).step_by(LANES) {
-                let (own, next): (u32x16<_>, u32x16<_>) =
-                    (load(simd, values, lane), load(simd, values, lane + 1));
-                *lasts |= own.simd_ne(next).to_bitmask() << lane;
-            }
+            *lasts = !bits::equal(simd, &values[word * WORD..], &values[word * WORD + 1..]);
         });
         // The last pixel ends a run, and the slack has none.
         let last = 1 << ((len - 1) % WORD);

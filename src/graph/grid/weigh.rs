@@ -3,16 +3,16 @@
 use super::mosaic::Mosaic;
 use super::steps::Step;
 use super::tile::TileGraph;
-use crate::base::bits::WORD;
+use crate::base::bits::{self, WORD};
 use crate::base::error::Result;
 use crate::base::memory::Buffer;
 use crate::base::parallel;
 use crate::base::shape::Block;
-use crate::base::simd::{LANES, load, vectorized};
+use crate::base::simd::vectorized;
 use crate::base::weight::Weight;
 use crate::base::wide::{Choice, Wide};
 use crate::primitives::features::Features;
-use fearless_simd::{prelude::*, u32x16};
+use fearless_simd::Simd;
 use std::ops::Range;
 
 /// Channels smoothed at once. More would not stay in the cache.
@@ -65,7 +65,9 @@ impl<'a> Grid<'a> {
 
     /// The graph on the pixels that a tile owns and those that it shares with the next tiles.
     pub fn tile<W: Weight>(&self, owned: Block) -> Result<TileGraph<W>> {
-        let mut tile = TileGraph::new(owned, self.whole, &self.steps)?;
+        let mut tile = TileGraph::<W>::new(owned, self.whole, &self.steps)?;
+        let labels = self.agreeing_planes(tile.block)?;
+        let labels: Vec<&[u32]> = labels.iter().map(|labels| &**labels).collect();
         for chunk in parallel::ranges(self.channels.len(), CHANNELS_AT_ONCE) {
             let channels = self.channels.start + chunk.start..self.channels.start + chunk.end;
             let planes = self.features.planes::<W>(tile.block, channels)?;
@@ -82,33 +84,26 @@ impl<'a> Grid<'a> {
                     let (ends, how) =
                         ([first, first + direction.offset], [is_first, self.is_fused]);
                     vectorized!(simd => add_distances(simd, &planes, ends, how, stretch, weights));
+                    if is_last && !matches!(self.zero_weights, ZeroWeights::Equal) {
+                        vectorized!(simd => zero_agreeing(simd, &labels, ends, weights));
+                    }
                 }
             }
-        }
-        match self.zero_weights {
-            ZeroWeights::Equal => {}
-            ZeroWeights::Agreeing(planes) => zero_agreeing(&mut tile, planes)?,
-            ZeroWeights::None => (tile.weights_mut().flat_map(|(_, weights)| weights))
-                .for_each(|weight| *weight = weight.greater(W::min_positive_value())),
         }
         tile.cut_edges(self.features.mask(tile.block)?);
         Ok(tile)
     }
-}
 
-/// Makes an edge weigh 0 if, and only if, its ends agree in all planes.
-fn zero_agreeing<W: Weight>(tile: &mut TileGraph<W>, planes: &[&Mosaic]) -> Result<()> {
-    let crop = |plane: &&Mosaic| {
-        let mut labels = Buffer::stale(tile.block.pixels() + WORD)?;
-        plane.write(tile.block, &mut labels);
-        Ok(labels)
-    };
-    let planes: Vec<Buffer<u32>> = planes.iter().map(crop).collect::<Result<_>>()?;
-    let planes: Vec<&[u32]> = planes.iter().map(|labels| &**labels).collect();
-    for (direction, weights) in tile.weights_mut() {
-        vectorized!(simd => zero_along(simd, &planes, direction.offset, weights));
+    /// The labels of a block in each plane of [`ZeroWeights::Agreeing`], with a [`WORD`] of slack.
+    fn agreeing_planes(&self, block: Block) -> Result<Vec<Buffer<u32>>> {
+        let ZeroWeights::Agreeing(planes) = self.zero_weights else { return Ok(Vec::new()) };
+        let crop = |plane: &&Mosaic| {
+            let mut labels = Buffer::stale(block.pixels() + WORD)?;
+            plane.write(block, &mut labels);
+            Ok(labels)
+        };
+        planes.iter().map(crop).collect()
     }
-    Ok(())
 }
 
 /// Adds the planes' squared differences to `sums`. With `stretch`, turns the sums into distances.
@@ -142,20 +137,19 @@ fn add_distances<S: Simd, W: Weight>(
     }
 }
 
-/// [`zero_agreeing`] for one direction.
+/// Makes an edge weigh 0 if, and only if, there are planes and its ends agree in all of them.
 #[inline(always)]
-fn zero_along<S: Simd, W: Weight>(simd: S, planes: &[&[u32]], offset: usize, weights: &mut [W]) {
+fn zero_agreeing<S: Simd, W: Weight>(
+    simd: S,
+    planes: &[&[u32]],
+    [from, to]: [usize; 2],
+    weights: &mut [W],
+) {
     let (zero, least) = (Wide::splat(simd, W::zero()), Wide::splat(simd, W::min_positive_value()));
     for start in (0..weights.len()).step_by(WORD) {
-        let mut agreeing = u64::MAX;
+        let mut agreeing = if planes.is_empty() { 0 } else { u64::MAX };
         for labels in planes {
-            let (from, to) = (&labels[start..][..WORD], &labels[start + offset..][..WORD]);
-            let mut equal = 0;
-            for lane in (0..WORD).step_by(LANES) {
-                let (a, b): (u32x16<S>, u32x16<S>) = (load(simd, from, lane), load(simd, to, lane));
-                equal |= a.simd_eq(b).to_bitmask() << lane;
-            }
-            agreeing &= equal;
+            agreeing &= bits::equal(simd, &labels[from + start..], &labels[to + start..]);
         }
         for lane in (0..WORD).step_by(Wide::<W, S>::LEN) {
             let positive = Wide::load(simd, weights, start + lane).max(least);

@@ -60,14 +60,17 @@ pub fn sift(image: &Image, block: Block, sieves: &[Sieve]) -> Result<Vec<Catch>>
     let mask = image.mask.map(|mask| &mask[first..][..block.pixels()]);
     // Interleaved bands are compared together, and any others one at a time.
     let group = if image.is_interleaved() { image.channels } else { 1 };
-    for (index, (sieves, catches)) in sieves.chunks(group).zip(catches.chunks_mut(group)).enumerate()
+    for (index, (sieves, catches)) in
+        sieves.chunks(group).zip(catches.chunks_mut(group)).enumerate()
     {
         parallel::check()?;
         let bands = image.select(index * group..(index + 1) * group);
         if bands.is_interleaved() {
             with_samples!(bands.samples, samples => {
                 let mut sifter = Sifter::new(sieves, catches, mask, block)?;
-                bands.sample_ranges(block).try_for_each(|range| sifter.take(&samples[range]))?;
+                for (first, span) in bands.stretches(block) {
+                    sifter.take(&samples[bands.sample_range(first, span.len())])?;
+                }
             });
             continue;
         }

@@ -3,7 +3,7 @@
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 
 import fhseg
 from common import PHOTOS, fhseg_command, photo, race, run_watched, small_photos, table, times
+from fhseg.cli.methods import METHODS
 
 OPENCV_LOOP = """
 import cv2, pathlib, sys
@@ -85,10 +86,11 @@ VOLUMES = {
 }
 
 
-def shell_and_library(source: Path, values: NDArray[np.uint8]) -> list[str]:
-    """The command's time, and how much of it `fhseg.segment` takes on the same values."""
-    segment = partial(fhseg.segment, values, channel_axis=None if source.name in VOLUMES else -1)
-    command = fhseg_command("segment", source, "-o", source.with_name("l.tif"), "--quiet")
+def shell_and_library(
+    source: Path, segment: Callable[[], NDArray[np.int32]], *options: str
+) -> list[str]:
+    """The command's time, and how much of it `segment` takes on the same values."""
+    command = fhseg_command("segment", source, "-o", source.with_name("l.tif"), "-q", *options)
     shell, library = race(partial(subprocess.run, command, check=True), segment, rounds=2)
     assert np.array_equal(tifffile.imread(source.with_name("l.tif")), segment())
     return [f"{shell:.2f} s", f"{library / shell:.0%}"]
@@ -105,7 +107,20 @@ def families(folder: Path) -> Iterator[list[object]]:
                 values = np.stack(slices)
             (folder / size).mkdir(exist_ok=True)
             save(folder / size / name, values)
-            row += shell_and_library(folder / size / name, values)
+            segment = partial(fhseg.segment, values, channel_axis=None if name in VOLUMES else -1)
+            row += shell_and_library(folder / size / name, segment)
+        yield row
+
+
+def methods(folder: Path) -> Iterator[list[object]]:
+    """Each method's command, and how much of its time the Python function takes."""
+    sizes = [photo("RainDrops", (481, 321)), photo("RainDrops")]
+    for name, entry in METHODS.items():
+        row: list[object] = [f"`{name}`"]
+        for pixels in sizes:
+            tifffile.imwrite(source := folder / "method.tif", pixels)
+            function = partial(getattr(fhseg, entry.function), pixels)
+            row += shell_and_library(source, function, "--method", name)
         yield row
 
 
@@ -129,4 +144,5 @@ def main() -> None:
         table("A folder of JPEGs", ["Files", "OpenCV loop", "euclidean", "planes"], batch(folder))
         header = ["File", "Small", "Of it segmenting", "Large", "Of it segmenting"]
         table("Each family of files", header, families(folder))
+        table("Each method", ["Method", *header[1:]], methods(folder))
         table("Eight pictures of 18 MP", ["Threads", "Peak memory"], crowded(folder))

@@ -56,16 +56,16 @@ fn compare(image: &Image, options: &Options) -> Vec<String> {
             let _labels = call();
             (start.elapsed().as_secs_f64(), 0.0)
         };
-        median((0..rounds).map(|_| pool.install(time)).collect()).0
+        median(pool.install(|| (0..rounds).map(|_| time()).collect())).0
     });
     let predicted = CORES.map(|cores| {
         let pool = pool(cores);
         let predict = |_| {
-            let (labels, task) = pool.install(|| record::record(call));
+            let (labels, task) = record::record(call);
             assert!(labels == expected, "the labels differ on {cores} threads");
             (replay::replay(&task, cores), task.seconds())
         };
-        let (seconds, work) = median((0..rounds).map(predict).collect());
+        let (seconds, work) = median(pool.install(|| (0..rounds).map(predict).collect()));
         format!("{:.1}x ({:.2})", one / seconds, work / one)
     });
     [format!("{:.1}x", one / two)].into_iter().chain(predicted).collect()

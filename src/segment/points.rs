@@ -6,6 +6,7 @@ use crate::base::image::Image;
 use crate::base::labels::Labels;
 use crate::base::memory::Buffer;
 use crate::base::parallel::{self, STRIDE};
+use crate::base::shape::Block;
 use crate::base::weight::Weight;
 use crate::fh::core::predicate::{Criterion, Rule};
 use crate::fh::core::segmentation::label_graph;
@@ -80,25 +81,32 @@ pub fn segment_knn_scales(image: &Image, ks: &[f64], options: &KnnOptions) -> Re
 /// The unmasked pixels in C order, each as its position and then its smoothed channels.
 fn pixel_points(image: &Image, sigma: f64) -> Result<Buffer<f32>> {
     let (shape, ndim) = (image.shape, image.shape.ndim());
-    let included = || (0..shape.pixels()).filter(|&pixel| image.includes(pixel));
-    let dims = ndim + image.channels;
-    let mut points = Buffer::<f32>::stale(included().count().saturating_mul(dims))?;
+    let (whole, dims) = (shape.block(), ndim + image.channels);
     let mut features = Features::plain(image, grey_levels(image)?);
     features.kernels = (3 - ndim..3).map(|axis| Kernel::gaussian(axis, sigma)).collect();
-    let positions =
-        shape.block().rows().flat_map(|[z, y, _]| (0..shape.dims[2]).map(move |x| [z, y, x]));
-    let positions = positions.enumerate().filter(|&(pixel, _)| image.includes(pixel));
-    for (point, (pixel, position)) in points.chunks_mut(dims).zip(positions) {
-        if pixel % STRIDE == 0 {
-            parallel::check()?;
+    // The place within a band of each of its unmasked pixels.
+    let included = |band: Block| {
+        let first = whole.index(band.start);
+        (0..band.pixels()).filter(move |place| image.includes(first + place))
+    };
+    let bands = whole.bands(STRIDE);
+    let lengths = parallel::map(&bands, |&band| Ok(included(band).count()))?;
+    let mut points = Buffer::stale(lengths.iter().sum::<usize>().saturating_mul(dims))?;
+    let parts = parallel::split(&mut points, lengths.iter().map(|length| length * dims));
+    parallel::for_each(bands.into_iter().zip(parts), |(band, points)| {
+        for (point, place) in points.chunks_mut(dims).zip(included(band)) {
+            let position =
+                [band.start[0], band.start[1] + place / band.width(), place % band.width()];
+            point.iter_mut().zip(&position[3 - ndim..]).for_each(|(value, &at)| *value = at as f32);
         }
-        point.iter_mut().zip(&position[3 - ndim..]).for_each(|(value, &at)| *value = at as f32);
-    }
-    for channel in (0..image.channels).filter(|_| shape.pixels() > 0) {
-        parallel::check()?;
-        let plane = &*features.planes::<f32>(shape.block(), channel..channel + 1)?.remove(0);
-        points.chunks_mut(dims).zip(included()).for_each(|(p, i)| p[ndim + channel] = plane[i]);
-    }
+        for channel in 0..image.channels {
+            let plane = &*features.planes::<f32>(band, channel..channel + 1)?.remove(0);
+            for (point, place) in points.chunks_mut(dims).zip(included(band)) {
+                point[ndim + channel] = plane[place];
+            }
+        }
+        Ok(())
+    })?;
     Ok(points)
 }
 

@@ -41,6 +41,12 @@ fn most_at_once(grid: &Grid, block: Block) -> usize {
     ((2 * block.pixels() + SPARE_PIXELS) / most_read).max(1)
 }
 
+/// Each cut leaves more to the last combine, which is mostly one thread's work. With more threads
+/// than this, that costs more than they gain.
+fn useful_threads(block: Block) -> usize {
+    (block.pixels().isqrt() / 48).max(2)
+}
+
 /// A number of tiles that gives all threads the same work, when `sharers` blocks are cut alike.
 fn even_tiles(block: Block, threads: usize, sharers: usize) -> usize {
     let is_even = |tiles: &usize| (tiles * sharers).is_multiple_of(threads);
@@ -84,7 +90,7 @@ impl<'a> Schedule<'a> {
         tile: Option<usize>,
     ) -> Self {
         let most_at_once = most_at_once(&grid, block);
-        let threads = parallel::threads().min(most_at_once * sharers);
+        let threads = parallel::threads().min(most_at_once.min(useful_threads(block)) * sharers);
         let tiles = match tile {
             _ if criteria.iter().any(Criterion::needs_perimeter) => 1,
             Some(pixels) => block.pixels().div_ceil(pixels.max(1)),

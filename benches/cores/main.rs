@@ -45,34 +45,39 @@ fn main() {
 }
 
 /// The measured gain on two cores, and then the predicted gain on each of [`CORES`].
+///
+/// The thread counts take turns, so that noise falls on all alike, and the best time of each counts.
 fn compare(image: &Image, options: &Options) -> Vec<String> {
     let call = || segment(image, options).unwrap();
     let expected = call();
-    let rounds = (3_000_000 / image.shape().pixels()).clamp(3, 31);
-    let [one, two] = [1, 2].map(|threads| {
-        let pool = pool(threads);
-        let time = || {
-            let start = Instant::now();
-            let _labels = call();
-            (start.elapsed().as_secs_f64(), 0.0)
-        };
-        median(pool.install(|| (0..rounds).map(|_| time()).collect())).0
-    });
-    let predicted = CORES.map(|cores| {
-        let pool = pool(cores);
-        let predict = |_| {
-            let (labels, task) = record::record(call);
-            assert!(labels == expected, "the labels differ on {cores} threads");
-            (replay::replay(&task, cores), task.seconds())
-        };
-        let (seconds, work) = median(pool.install(|| (0..rounds).map(predict).collect()));
-        format!("{:.1}x ({:.2})", one / seconds, work / one)
-    });
-    [format!("{:.1}x", one / two)].into_iter().chain(predicted).collect()
+    let (real_pools, model_pools) = ([1, 2].map(pool), CORES.map(pool));
+    let (mut measured, mut predicted) = ([f64::MAX; 2], [(f64::MAX, 0.0); CORES.len()]);
+    for _ in 0..(20_000_000 / image.shape().pixels()).clamp(5, 61) {
+        for (best, pool) in measured.iter_mut().zip(&real_pools) {
+            *best = best.min(warmed_up(pool, || {
+                let start = Instant::now();
+                let _labels = call();
+                start.elapsed().as_secs_f64()
+            }));
+        }
+        for (best, pool) in predicted.iter_mut().zip(&model_pools) {
+            let (labels, task) = warmed_up(pool, || record::record(call));
+            assert!(labels == expected, "the labels depend on the threads");
+            let seconds = replay::replay(&task, pool.current_num_threads());
+            if seconds < best.0 {
+                *best = (seconds, task.seconds());
+            }
+        }
+    }
+    let [one, two] = measured;
+    let cell = |(seconds, work): (f64, f64)| format!("{:.1}x ({:.2})", one / seconds, work / one);
+    [format!("{:.1}x", one / two)].into_iter().chain(predicted.map(cell)).collect()
 }
 
-/// The pair whose first number is the median.
-fn median(mut pairs: Vec<(f64, f64)>) -> (f64, f64) {
-    pairs.sort_by(|a, b| a.0.total_cmp(&b.0));
-    pairs[pairs.len() / 2]
+/// The result of a second call. The first wakes the pool and gives its threads scratch memory.
+fn warmed_up<R: Send>(pool: &rayon::ThreadPool, call: impl Fn() -> R + Sync) -> R {
+    pool.install(|| {
+        call();
+        call()
+    })
 }

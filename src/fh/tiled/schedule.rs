@@ -19,7 +19,7 @@ use crate::graph::grid::{Grid, Mosaic};
 const PICTURE_TILE_PIXELS: usize = 160_000;
 const VOLUME_TILE_PIXELS: usize = 400_000;
 /// Smaller tiles leave more undecided than another thread gains.
-const FEWEST_TILE_PIXELS: usize = 12_000;
+const FEWEST_TILE_PIXELS: usize = 20_000;
 /// Each level of the tree handles the undecided part once more, so the tree is kept flat.
 const MOST_CHILDREN: usize = 256;
 
@@ -51,7 +51,7 @@ fn useful_threads(block: Block) -> usize {
 fn even_tiles(block: Block, threads: usize, sharers: usize) -> usize {
     let is_even = |tiles: &usize| (tiles * sharers).is_multiple_of(threads);
     let even = (fewest_tiles(block)..).find(is_even).expect("a multiple of the threads is even");
-    even.min(block.pixels().div_ceil(FEWEST_TILE_PIXELS))
+    even.min(block.pixels() / FEWEST_TILE_PIXELS).max(1)
 }
 
 /// A block's remainder and history, for each criterion.

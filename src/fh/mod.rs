@@ -37,7 +37,8 @@
 //! | Step | File in `tiled` |
 //! |---|---|
 //! | Cut the picture into tiles, and share out the work | `schedule.rs`, `cut.rs` |
-//! | Set aside the edges that cannot matter | `prune.rs`, `tile_edges.rs` |
+//! | Compare each edge with the ways around it | `detours.rs`, `facts.rs` |
+//! | Set aside the edges that cannot matter | `prune.rs`, `crossing.rs`, `tile_edges.rs` |
 //! | Run the algorithm on a tile | `tile.rs` |
 //! | Find what that left undecided | `partition.rs`, `export.rs`, `link_set.rs` |
 //! | Pack it as a remainder | `contraction.rs`, `remainder.rs` |

@@ -114,7 +114,8 @@ impl Kernel {
             let (out, mut shares) = (&mut *smoothed.values, smoothed.support.as_deref_mut());
             for part in parallel::ranges(run, parallel::STRIDE) {
                 parallel::check()?;
-                vectorized!(simd => for (index, read) in lines.clone().zip((part.start..).step_by(line.stride())) {
+                let reads = (part.start..).step_by(line.stride());
+                vectorized!(simd => for (index, read) in lines.clone().zip(reads) {
                     // Each part overruns by less than a word, into what the next one overwrites.
                     let written = index * run + part.start..index * run + part.end + WORD;
                     let (values, out) = (&values[read..], &mut out[written.clone()]);
@@ -168,7 +169,7 @@ impl Line {
         self.first >= 0 && self.first as usize + self.padded_len <= self.len
     }
 
-    /// How many lines are padded in one go. A vector could not read what was written just before.
+    /// How many lines are padded in one go. A vector stalls on values that were only just written.
     fn at_once(&self) -> usize {
         (4096 / (self.padded_len * self.step)).max(1)
     }

@@ -15,12 +15,14 @@ use crate::primitives::range::Scales;
 const MOST_PICTURE_PIXELS: usize = 6000;
 /// A stack's scratch memory should stay in the cache.
 const MOST_STACK_PIXELS: usize = 24_000;
+/// All of a stack's channels are copied at once, which the engine itself avoids for many.
+const MOST_CHANNELS: usize = 16;
 
 /// How many pictures like this one may form a stack.
 pub fn most_stacked(image: &Image, options: &Options) -> usize {
     let pixels = image.shape.pixels();
     // A fault in a caller's own threshold could not be traced to its picture.
-    let suits = image.shape.ndim() == 2 && options.tau.is_none() && image.channels <= 16;
+    let suits = image.shape.ndim() == 2 && options.tau.is_none() && image.channels <= MOST_CHANNELS;
     if suits && (1..=MOST_PICTURE_PIXELS).contains(&pixels) {
         MOST_STACK_PIXELS / pixels
     } else {
@@ -45,6 +47,7 @@ pub fn segment_stack(
         return Ok(());
     }
 
+    // Each picture has its own scales, so the stack holds grey levels.
     let mut values = Buffer::<f32>::stale(first.channels * images.len() * pixels)?;
     for (channel, plane) in values.chunks_mut(images.len() * pixels).enumerate() {
         for ((image, scales), out) in images.iter().zip(scales).zip(plane.chunks_mut(pixels)) {
@@ -67,12 +70,18 @@ pub fn segment_stack(
             let labels = &mut labels[place * pixels..][..pixels];
             let slice = Block { start: [z, 0, 0], end: [z + 1, height, width] };
             mosaic.write(slice, bytemuck::cast_slice_mut(labels));
-            before = vectorized!(labels.iter_mut().fold(before, |most, label| {
-                most.max(std::mem::replace(label, (*label - before).max(0)))
-            }));
+            before = vectorized!(count_from_one(labels, before));
         }
     }
     Ok(())
+}
+
+/// Takes the regions `before` a picture off its labels, and returns their number up to its end.
+#[inline(always)]
+fn count_from_one(labels: &mut [i32], before: i32) -> i32 {
+    let last = labels.iter().copied().fold(before, i32::max);
+    labels.iter_mut().for_each(|label| *label = (*label - before).max(0));
+    last
 }
 
 fn stacked_masks(images: &[Image]) -> Result<Option<Buffer<u8>>> {

@@ -37,10 +37,11 @@ proptest! {
         color in proptest::sample::select(vec![Color::Planes, Color::Euclidean, Color::Lab]),
         connectivity in 1..=2usize,
         min_size in 0..30usize,
+        tile_pixels in proptest::option::weighted(0.2, 30..300usize),
         machine in machines(),
     ) {
         let (color, connectivity) = (Some(color), Some(connectivity));
-        let options = Options { k: 20.0, min_size, color, connectivity, ..Options::default() };
+        let options = Options { k: 20.0, min_size, color, connectivity, tile_pixels, ..Options::default() };
         let images: Vec<_> = batch.iter().map(|picture| picture.image()).collect();
         let singly: Result<Vec<_>, _> = images.iter().map(|one| segment(one, &options)).collect();
         prop_assert_eq!(machine.run(|| segment_batch(&images, &options)), singly);

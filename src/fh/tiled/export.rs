@@ -1,6 +1,7 @@
 //! Finds a tile's undecided edges, and restates them in the whole picture's indices.
 
 use super::contraction::Contraction;
+use super::crossing::crossing;
 use super::link_set::{Candidate, Candidates, LinkSet, Precedence};
 use super::partition::Partition;
 use super::prune::Pruned;
@@ -62,7 +63,7 @@ fn undecided_edges<W: Weight, P: Precedence>(
     partition: &Partition<W>,
 ) -> Result<Candidates<P>> {
     let (tile, memberships) = (&pruned.graph, partition.memberships());
-    let crossing = pruned.crossing(&pruned.kept, partition.padded_memberships())?;
+    let crossing = crossing(pruned, &pruned.kept, partition.padded_memberships())?;
     // A pair of regions comes up again a row or a slice later.
     let reach = tile.directions.iter().map(|direction| direction.offset).fold(STRIP, usize::max);
     let mut links = LinkSet::new(bits::count(&crossing), reach * tile.directions.len() / 2)?;

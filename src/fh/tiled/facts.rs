@@ -36,7 +36,7 @@ impl Fact {
     }
 }
 
-/// Each method gives a set with a bit for each pixel a, from which its arguments are seen.
+/// Each method gives a set with a bit for each pixel a. Its arguments are counted from that pixel.
 pub struct Facts {
     pub detours: Detours,
     planes: BitPlanes,
@@ -58,11 +58,10 @@ impl Facts {
         seam.iter().for_each(|&pixel| words[pixel as usize / WORD] |= 1 << (pixel as usize % WORD));
         let out = planes.words_mut();
         let mut finder = Finder { tile, on_seam: words, lone_limits, out, may_merge };
-        for strip in parallel::ranges(tile.words(), 8 * STRIP) {
+        for words in parallel::ranges(tile.words(), STRIP) {
             parallel::check()?;
-            vectorized!(simd => for start in strip.clone().step_by(STRIP) {
-                let words = start..strip.end.min(start + STRIP);
-                finder.weigh_up(simd, words.clone());
+            vectorized!(simd => {
+                finder.find_first_edges(simd, words.clone());
                 for (plane, &pair) in (first_comparison..).zip(&detours.comparisons) {
                     finder.compare(simd, pair, plane, words.clone());
                 }
@@ -103,17 +102,21 @@ struct Finder<'a, W> {
     tile: &'a TileGraph<W>,
     on_seam: &'a [u64],
     lone_limits: RangeInclusive<W>,
+    /// The words of all planes.
     out: &'a mut [u64],
+    /// The plane of [`Facts::may_merge`].
     may_merge: usize,
 }
 
 impl<W: Weight> Finder<'_, W> {
     /// Finds the facts that rest on each pixel's lightest edge.
     #[inline(always)]
-    fn weigh_up<S: Simd>(&mut self, simd: S, words: Range<usize>) {
+    fn find_first_edges<S: Simd>(&mut self, simd: S, words: Range<usize>) {
         let (tile, len) = (self.tile, self.on_seam.len());
         let (weights, stride) = (tile.all_weights(), tile.plane_start(1) - tile.plane_start(0));
         let (zero, absent) = (Wide::splat(simd, W::zero()), Wide::splat(simd, W::infinity()));
+        let lowest_limit = Wide::splat(simd, *self.lone_limits.start());
+        let highest_limit = Wide::splat(simd, *self.lone_limits.end());
         for pixel in (words.start * WORD..words.end * WORD).step_by(Wide::<W, S>::LEN) {
             let (word, lane) = (pixel / WORD, pixel % WORD);
             let mut write =
@@ -127,11 +130,8 @@ impl<W: Weight> Finder<'_, W> {
                 lightest = lightest.min(leaving.min(Wide::load(simd, weights, arriving)));
             }
             lightest = Choice::from_bits(simd, self.on_seam[word] >> lane).select(zero, lightest);
-            write(
-                self.may_merge,
-                lightest.at_most(Wide::splat(simd, *self.lone_limits.end())).bits(),
-            );
-            let first = lightest.min(Wide::splat(simd, *self.lone_limits.start()));
+            write(self.may_merge, lightest.at_most(highest_limit).bits());
+            let first = lightest.min(lowest_limit);
             for (direction, (leaving, arriving)) in edges.enumerate() {
                 let leaving = Wide::load(simd, weights, leaving);
                 let arriving = Wide::load(simd, weights, arriving);

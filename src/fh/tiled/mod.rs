@@ -13,10 +13,11 @@
 
 pub mod combine;
 pub mod contraction;
+mod crossing;
 pub mod cut;
-mod detours;
+pub mod detours;
 mod export;
-mod facts;
+pub mod facts;
 mod history;
 mod link_set;
 pub mod numbering;

@@ -18,16 +18,17 @@
 //! - All edges of a, or of c, are too heavy for a lone pixel. Merging then refuses them all.
 //!
 //! An edge of weight 0 is always joined, so one that closes a square of those is dropped too.
+//!
+//! All of this is logic on the sets of [`Facts`], which has compared the weights.
 
 use super::detours::{Around, NearEdge, Triangle};
 use super::facts::Facts;
-use crate::base::bits::{self, WORD};
 use crate::base::error::Result;
 use crate::base::memory::Buffer;
 use crate::base::simd::{store, vectorized};
 use crate::base::weight::Weight;
-use crate::graph::grid::{BitPlanes, Shifted, TileGraph, WORDS_AT_ONCE, Words};
-use fearless_simd::prelude::*;
+use crate::graph::grid::{Shifted, TileGraph, WORDS_AT_ONCE, Words};
+use fearless_simd::Simd;
 use std::ops::RangeInclusive;
 
 /// A tile's graph and its edges' classes. Each set has a bit for each pixel, for one direction
@@ -39,7 +40,7 @@ pub struct Pruned<W> {
     pub kept: Buffer<u64>,
     pub needed: Buffer<u64>,
     pub sure: Buffer<u64>,
-    facts: Facts,
+    pub facts: Facts,
 }
 
 impl<W: Weight> Pruned<W> {
@@ -75,48 +76,6 @@ impl<W: Weight> Pruned<W> {
     pub fn sure_to_next(&self) -> &[u64] {
         self.sure.chunks(self.graph.words()).next().unwrap_or_default()
     }
-
-    /// Those of `edges` that join two labels, without most that repeat an earlier edge between the
-    /// same two: a-c repeats b-c if b has the label of a. `labels` end in a [`WORD`] of slack.
-    pub fn crossing(&self, edges: &[u64], labels: &[u32]) -> Result<Buffer<u64>> {
-        let (words, is_within) = (self.graph.words(), equal_ends(&self.graph, labels)?);
-        let is_within = |edge: NearEdge| is_within.shifted(edge.direction, edge.first);
-        let mut crossing = Buffer::stale(edges.len() + WORDS_AT_ONCE)?;
-        for (direction, around) in self.facts.detours.around.iter().enumerate() {
-            let sides = around.triangles.iter().map(|triangle| triangle.sides);
-            let repeats: Vec<_> = (sides.flat_map(|[ab, bc]| [[ab, bc], [bc, ab]]))
-                .map(|[within, other]| [is_within(within.edge), self.facts.precedes(other)])
-                .collect();
-            let ac = is_within(NearEdge { direction, first: 0 });
-            let crossing = &mut crossing[direction * words..];
-            vectorized!(simd => for word in (0..words).step_by(WORDS_AT_ONCE) {
-                let mut is_needless = ac.read(simd, word);
-                for conditions in &repeats {
-                    is_needless |= all(simd, conditions, word);
-                }
-                store(!is_needless, crossing, word);
-            });
-        }
-        crossing.truncate(edges.len());
-        vectorized!(crossing.iter_mut().zip(edges).for_each(|(crossing, edge)| *crossing &= edge));
-        Ok(crossing)
-    }
-}
-
-/// For each direction, the edges whose ends have equal labels.
-fn equal_ends<W: Weight>(graph: &TileGraph<W>, labels: &[u32]) -> Result<BitPlanes> {
-    let mut planes = BitPlanes::stale(graph, graph.directions.len())?;
-    let out = planes.words_mut();
-    vectorized!(simd => for word in 0..graph.words() {
-        let from = &labels[word * WORD..];
-        for (index, direction) in graph.directions.iter().enumerate() {
-            // Further on, no edge ends within the tile.
-            if let Some(to) = from.get(direction.offset..direction.offset + WORD) {
-                out[index * graph.words() + word] = bits::equal(simd, from, to);
-            }
-        }
-    });
-    Ok(planes)
 }
 
 /// Classes the edges a-c of one direction.
@@ -156,30 +115,22 @@ impl<'a> Classifier<'a> {
     fn classify<S: Simd>(&self, simd: S, word: usize) -> [Words<S>; 3] {
         let mut is_present = self.is_present.read(simd, word);
         if let Some(zeros) = &self.zeros {
-            is_present &= !all(simd, zeros, word);
+            is_present &= !Shifted::all(simd, zeros, word);
         }
         // A detour is *safe* if b is still alone when its side comes up, and accepts it.
         let (mut has_no_detour, mut has_no_safe_detour) = (is_present, is_present);
         for [precede, [ab_is_first, bc_is_first]] in &self.triangles {
-            let is_detour = all(simd, precede, word);
+            let is_detour = Shifted::all(simd, precede, word);
             let is_safe = ab_is_first.read(simd, word) | bc_is_first.read(simd, word);
             has_no_detour &= !is_detour;
             has_no_safe_detour &= !(is_detour & is_safe);
         }
         for precede in &self.squares {
-            has_no_detour &= !all(simd, precede, word);
+            has_no_detour &= !Shifted::all(simd, precede, word);
         }
-        let is_sure = has_no_detour & all(simd, &self.is_first, word);
-        let matters = has_no_detour | (all(simd, &self.may_merge, word) & has_no_safe_detour);
+        let is_sure = has_no_detour & Shifted::all(simd, &self.is_first, word);
+        let matters =
+            has_no_detour | (Shifted::all(simd, &self.may_merge, word) & has_no_safe_detour);
         [matters ^ is_sure, has_no_detour ^ is_sure, is_sure]
     }
-}
-
-#[inline(always)]
-fn all<S: Simd, const N: usize>(simd: S, sets: &[Shifted; N], word: usize) -> Words<S> {
-    let mut all = Words::splat(simd, u64::MAX);
-    for set in sets {
-        all &= set.read(simd, word);
-    }
-    all
 }

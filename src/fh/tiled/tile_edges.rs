@@ -1,5 +1,6 @@
 //! A pruned tile's edges, bucketed for the engine.
 
+use super::crossing::crossing;
 use super::prune::Pruned;
 use crate::base::bits::{self, WORD};
 use crate::base::error::Result;
@@ -36,13 +37,14 @@ impl<W: Weight> TileBuckets<W> {
     pub fn held_back(pruned: &Pruned<W>, roots: &[u32]) -> Result<Self> {
         let Pruned { graph, kept, needed, .. } = pruned;
         let held_back = Buffer::collect(kept.iter().zip(needed.iter()).map(|(k, n)| k & !n))?;
-        bucket(graph, &pruned.crossing(&held_back, roots)?).map(Self)
+        bucket(graph, &crossing(pruned, &held_back, roots)?).map(Self)
     }
 }
 
 /// The [`Graph`] of a tile: its sure edges, and the classes that have been bucketed so far.
 pub struct TileEdges<'a, W: Weight> {
     pub pruned: &'a Pruned<W>,
+    /// `None` at a `k` of 0, where only the sweep reads any.
     pub needed: Option<&'a TileBuckets<W>>,
     /// The held-back edges once merging wants them, or those that the sweep reads.
     pub own: Option<TileBuckets<W>>,

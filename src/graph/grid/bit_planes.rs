@@ -35,8 +35,8 @@ impl BitPlanes {
         &mut self.words[self.margin..]
     }
 
-    /// A plane as seen from `shift` pixels back: bit `i` is that of pixel `i + shift`. It is
-    /// arbitrary where no such pixel exists.
+    /// A plane in which bit `i` is that of pixel `i + shift`. It is arbitrary where no such pixel
+    /// exists.
     #[inline]
     pub fn shifted(&self, plane: usize, shift: isize) -> Shifted<'_> {
         let first = ((self.margin + plane * self.len) * WORD).wrapping_add_signed(shift);
@@ -44,6 +44,7 @@ impl BitPlanes {
     }
 }
 
+/// A view of one plane.
 #[derive(Clone, Copy)]
 pub struct Shifted<'a> {
     words: &'a [u64],
@@ -54,6 +55,16 @@ pub struct Shifted<'a> {
 impl Shifted<'_> {
     pub fn negated_if(self, is_negated: bool) -> Self {
         Self { flip: if is_negated { !self.flip } else { self.flip }, ..self }
+    }
+
+    /// The bits from `word` on that all of `sets` have.
+    #[inline(always)]
+    pub fn all<S: Simd, const N: usize>(simd: S, sets: &[Self; N], word: usize) -> Words<S> {
+        let mut all = Words::splat(simd, u64::MAX);
+        for set in sets {
+            all &= set.read(simd, word);
+        }
+        all
     }
 
     /// The words from `word` on.

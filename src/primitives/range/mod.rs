@@ -1,7 +1,7 @@
 //! Finds the scale from an image's values to 8-bit grey levels, which every method works in.
 //!
-//! [`survey`] counts each band's values, [`histogram`] reads a band's span from the counts, and
-//! this file turns the spans into scales.
+//! [`survey`] counts each band's values with a [`sieve`], [`histogram`] reads a band's span from the
+//! counts, and this file turns the spans into scales.
 
 mod extremes;
 pub mod histogram;

@@ -1,6 +1,6 @@
 //! Makes each band's histogram, exact at both ends, without sorting the whole band.
 //!
-//! A small sample shows roughly where a band's middle lies. One pass of vector code then picks out
+//! A small sample shows roughly where a band's middle lies. One pass of a [`Sieve`] then picks out
 //! the values outside it, about one in a hundred. The sample decides only the time: if it misled,
 //! the pass is repeated with a narrower middle.
 

@@ -9,6 +9,8 @@ import scipy.ndimage
 
 import fhseg
 from common import largest_photo, photo, race, table, times
+from fhseg import _core
+from fhseg._arrays import as_picture
 from functions import CALLS, Scene
 
 
@@ -69,16 +71,24 @@ def volumes() -> Iterator[list[object]]:
         yield [name, f"{time:.1f} s", times(ratio)]
 
 
-def many_bands() -> Iterator[list[object]]:
-    pixels = photo("Dune", (500, 400))
-    bands = (pixels @ np.random.default_rng(0).random((3, 200)) * 20).astype(np.uint16)
-    first = np.moveaxis(bands, -1, 0).copy()
-    calls = [
-        partial(fhseg.segment, bands, channel_axis=-1),
-        partial(fhseg.segment, first, channel_axis=0),
-    ]
-    assert np.array_equal(calls[0](), calls[1]())
-    yield [f"{time / bands.size * 1e9:.1f} ns" for time in race(*calls)]
+def bands() -> Iterator[list[object]]:
+    """16 bits on one thread: nanoseconds per sample, and the share of finding the spans."""
+    pixels, random = photo("Dune", (500, 400)), np.random.default_rng(0)
+    for count in (1, 3, 13, 50, 200):
+        noise = random.normal(500, 20, (400, 500, count))
+        last = (pixels @ random.random((3, count)) * 20 + noise).astype(np.uint16)
+        first = np.moveaxis(last, -1, 0).copy()
+        assert np.array_equal(
+            fhseg.segment(last, channel_axis=-1), fhseg.segment(first, channel_axis=0)
+        )
+        row: list[object] = [count]
+        for values, axis in ((last, -1), (first, 0)):
+            whole, spans = race(
+                partial(fhseg.segment, values, channel_axis=axis, threads=1),
+                partial(_core.block_histograms, as_picture(values, axis), (0, 0, 0), 400 * 500),
+            )
+            row += [f"{whole / values.size * 1e9:.1f} ns", f"{spans / whole:.0%}"]
+        yield row
 
 
 def discs(side: int, pitch: int) -> Scene:
@@ -115,7 +125,8 @@ def slivers() -> Iterator[list[object]]:
 def main() -> None:
     table("Time over a photograph's", ["Input or setting", "euclidean", "planes"], pictures())
     table("A 256x256x256 volume", ["Setting", "Time", "Per edge, over a picture's"], volumes())
-    table("200 bands, per sample", ["Bands last", "Bands first"], many_bands())
+    header = ["Bands", "Bands last", "Of it the spans", "Bands first", "Of it the spans"]
+    table("Time per sample", header, bands())
     header = ["Function", "A photograph", "4,900 discs", "44,000 islands", "44,000 squares"]
     table("Many objects on one background, 1250x1250", header, crowds())
     table("`remove_slivers` after `segment(k=5, min_size=0)`", ["Photograph", "Noise"], slivers())

@@ -50,7 +50,11 @@ fn useful_threads(block: Block) -> usize {
 /// A number of tiles that gives all threads the same work, when `sharers` blocks are cut alike.
 fn even_tiles(block: Block, threads: usize, sharers: usize) -> usize {
     let is_even = |tiles: &usize| (tiles * sharers).is_multiple_of(threads);
-    let even = (fewest_tiles(block)..).find(is_even).expect("a multiple of the threads is even");
+    // Where a thread for each tile is enough, a few idle threads cost less than more cuts.
+    let even = match fewest_tiles(block) {
+        fewest if fewest * sharers <= threads => threads / sharers,
+        fewest => (fewest..).find(is_even).expect("a multiple of the threads is even"),
+    };
     even.min(block.pixels() / FEWEST_TILE_PIXELS).max(1)
 }
 

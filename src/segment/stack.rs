@@ -11,7 +11,7 @@ use crate::base::simd::vectorized;
 use crate::primitives::features::Features;
 use crate::primitives::range::Scales;
 
-/// Larger pictures gain nothing.
+/// Larger pictures gain too little.
 const MOST_PICTURE_PIXELS: usize = 6000;
 /// A stack's scratch memory should stay in the cache.
 const MOST_STACK_PIXELS: usize = 24_000;

@@ -18,6 +18,8 @@ use crate::primitives::smooth::{Kernel, check_sigma};
 const FEWEST_SHARED_PIXELS: usize = 12_000;
 /// Beyond this, the planes are segmented one after another.
 const MOST_PIXELS_PER_THREAD: usize = 4_000_000;
+/// Beyond this, freeing the mosaics takes long enough to leave it to another thread.
+const MOST_PIXELS_FREED_IN_PLACE: usize = 4_000_000;
 
 /// How a picture's channels become edge weights.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -112,7 +114,7 @@ pub fn segment_into(
     }
     let paint = |mosaics: Vec<Mosaic>| {
         parallel::for_each(mosaics.iter().zip(labels), |(mosaic, labels)| mosaic.paint(labels))?;
-        if whole.pixels() > MOST_PIXELS_PER_THREAD {
+        if whole.pixels() > MOST_PIXELS_FREED_IN_PLACE {
             parallel::in_the_background(|| drop(mosaics));
         }
         Ok(())

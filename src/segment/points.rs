@@ -94,9 +94,9 @@ fn pixel_points(image: &Image, sigma: f64) -> Result<Buffer<f32>> {
     let mut points = Buffer::stale(lengths.iter().sum::<usize>().saturating_mul(dims))?;
     let parts = parallel::split(&mut points, lengths.iter().map(|length| length * dims));
     parallel::for_each(bands.into_iter().zip(parts), |(band, points)| {
+        let first = whole.index(band.start);
         for (point, place) in points.chunks_mut(dims).zip(included(band)) {
-            let position =
-                [band.start[0], band.start[1] + place / band.width(), place % band.width()];
+            let position = shape.position(first + place);
             point.iter_mut().zip(&position[3 - ndim..]).for_each(|(value, &at)| *value = at as f32);
         }
         for channel in 0..image.channels {

@@ -8,12 +8,14 @@ from PIL import Image
 
 import fhseg
 
+# The largest count is enough for tiny pictures to be stacked on any of the thread counts.
+COUNTS = st.integers(0, 9) | st.just(45)
 LAYOUTS = [np.asarray, np.asfortranarray, lambda batch: batch[::-1].copy()[::-1], list]
 
 
 @settings(max_examples=60)
 @given(
-    st.tuples(*map(st.sampled_from, [(0, 1, 9, 45), (1, 8, 90), (1, 70), (3,)])),
+    st.tuples(COUNTS, st.sampled_from([1, 8, 90]), st.sampled_from([1, 70]), st.just(3)),
     st.sampled_from(["u1", "u2", "f4"]),
     st.sampled_from(LAYOUTS),
     st.sampled_from([None, 40, [500, 20]]),

@@ -19,7 +19,7 @@ use crate::graph::grid::{Grid, Mosaic, Runs};
 /// A tile whose edges are weighed, pruned and bucketed, and whose sure edges are joined.
 pub struct Tile<'a, W: Weight> {
     pruned: Pruned<W>,
-    needed: Option<TileBuckets<W>>,
+    needed: TileBuckets<W>,
     merging: Merging<W, u32>,
     criteria: &'a [Criterion<'a>],
 }
@@ -34,8 +34,7 @@ impl<'a, W: Weight> Tile<'a, W> {
         if last.k == 0.0 {
             pruned.drop_held_back();
         }
-        // At a `k` of 0, merging joins the sure edges and no others.
-        let needed = (last.k > 0.0).then(|| TileBuckets::needed(&pruned)).transpose()?;
+        let needed = TileBuckets::needed(&pruned)?;
 
         let (graph, block) = (&pruned.graph, pruned.graph.block);
         let mut forest = Forest::new(block.pixels(), |pixels| {
@@ -49,7 +48,7 @@ impl<'a, W: Weight> Tile<'a, W> {
         if !graph.directions.is_empty() {
             forest.join_chains(chains, graph.weights(0))?;
         }
-        let edges = TileEdges::new(&pruned, needed.as_ref());
+        let edges = TileEdges::new(&pruned, &needed);
         let merging = Merging::new(&edges, forest, &pruned.seam, perimeters)?;
         Ok(Self { pruned, needed, merging, criteria })
     }
@@ -87,7 +86,7 @@ impl<'a, W: Weight> Tile<'a, W> {
         let (mut next, mut results) = (Some(merging), Vec::new());
         while let Some(mut merging) = next.take() {
             let (layer, criterion) = (results.len(), &criteria[results.len()]);
-            let mut edges = TileEdges::new(pruned, needed.as_ref());
+            let mut edges = TileEdges::new(pruned, &needed);
             // At a `k` of 0, all edges of weight 0 are joined and no others, so no edge can go
             // around a frozen component.
             let has_halted = criterion.k > 0.0 && merging.until_refusal(&edges, criterion)?;

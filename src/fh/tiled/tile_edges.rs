@@ -44,15 +44,14 @@ impl<W: Weight> TileBuckets<W> {
 /// The [`Graph`] of a tile: its sure edges, and the classes that have been bucketed so far.
 pub struct TileEdges<'a, W: Weight> {
     pub pruned: &'a Pruned<W>,
-    /// `None` at a `k` of 0, where only the sweep reads any.
     pub needed: Option<&'a TileBuckets<W>>,
     /// The held-back edges once merging wants them, or those that the sweep reads.
     pub own: Option<TileBuckets<W>>,
 }
 
 impl<'a, W: Weight> TileEdges<'a, W> {
-    pub fn new(pruned: &'a Pruned<W>, needed: Option<&'a TileBuckets<W>>) -> Self {
-        Self { pruned, needed, own: None }
+    pub fn new(pruned: &'a Pruned<W>, needed: &'a TileBuckets<W>) -> Self {
+        Self { pruned, needed: Some(needed), own: None }
     }
 
     fn lists(&self) -> impl Iterator<Item = &Buckets<Entry<W::Raw>>> {
@@ -132,7 +131,7 @@ impl<W: Weight> Graph<W> for TileEdges<'_, W> {
     /// The sweep takes only edges of the minimum spanning tree, which are all among the needed.
     fn narrowed(&self, small: &[u64]) -> Result<Option<Self>> {
         let Pruned { graph, needed, .. } = self.pruned;
-        if self.needed.is_some() && bits::count(small) > graph.block.pixels() / 4 {
+        if bits::count(small) > graph.block.pixels() / 4 {
             return Ok(Some(Self { own: None, ..*self }));
         }
         let mut chosen = needed.copy()?;

@@ -7,7 +7,7 @@ use crate::base::image::{Image, Sample, Scale, with_samples};
 use crate::base::memory::{self, Buffer};
 use crate::base::parallel;
 use crate::base::shape::Block;
-use crate::base::simd::{prefetch, vectorized};
+use crate::base::simd::{prefetch_range, vectorized};
 use fearless_simd::Simd;
 
 /// About this many values are compared in one go. Their bounds stay in the nearest cache.
@@ -149,7 +149,7 @@ fn mark_outside<S: Simd, T: Sample>(simd: S, values: &[T], bounds: [&[T]; 2], wo
     let bounds = low.as_chunks::<WORD>().0.iter().zip(high.as_chunks::<WORD>().0);
     for ((word, values), (low, high)) in words.iter_mut().zip(whole).zip(bounds) {
         // Reading the picture takes most of the time, so the next stretch is asked for early.
-        (0..WORD).step_by(64 / size_of::<T>()).for_each(|at| prefetch(values, STRETCH + at));
+        prefetch_range(values, STRETCH..STRETCH + WORD);
         *word = bits::from_flags(simd, &flag_outside(values, low, high));
     }
     if let Some(word) = words.get_mut(whole.len()) {

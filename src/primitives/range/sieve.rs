@@ -5,13 +5,14 @@ use crate::base::bits::{self, WORD};
 use crate::base::error::Result;
 use crate::base::image::{Image, Sample, Scale, with_samples};
 use crate::base::memory::{self, Buffer};
-use crate::base::parallel;
 use crate::base::shape::Block;
 use crate::base::simd::{prefetch_range, vectorized};
 use fearless_simd::Simd;
 
 /// About this many values are compared in one go. Their bounds stay in the nearest cache.
 const STRETCH: usize = 2048;
+/// If more of a stretch is outside, that is mostly nodata, which vector code deals with first.
+const MOST_FOR_ONE_BY_ONE: usize = STRETCH / 6;
 
 /// Which values of one band are only counted.
 pub struct Sieve {
@@ -54,82 +55,76 @@ impl Catch {
 }
 
 /// Each band's catch among the unmasked pixels of `block`, which follow one another in C order.
+/// Several bands must be interleaved.
 pub fn sift(image: &Image, block: Block, sieves: &[Sieve]) -> Result<Vec<Catch>> {
-    let mut catches = memory::collect(sieves.iter().map(|_| Catch::default()))?;
     let first = image.shape.block().index(block.start);
     let mask = image.mask.map(|mask| &mask[first..][..block.pixels()]);
-    // Interleaved bands are compared together, and any others one at a time.
-    let group = if image.is_interleaved() { image.channels } else { 1 };
-    for (index, (sieves, catches)) in
-        sieves.chunks(group).zip(catches.chunks_mut(group)).enumerate()
-    {
-        parallel::check()?;
-        let bands = image.select(index * group..(index + 1) * group);
-        if bands.is_interleaved() {
-            with_samples!(bands.samples, samples => {
-                let mut sifter = Sifter::new(sieves, catches, mask, block)?;
-                for (first, span) in bands.stretches(block) {
-                    sifter.take(&samples[bands.sample_range(first, span.len())])?;
-                }
-            });
-            continue;
-        }
-        let mut sifter = Sifter::<f64>::new(sieves, catches, mask, block)?;
-        let mut row = Buffer::stale(block.width())?;
-        for first in block.rows() {
-            bands.read_row(first, 0, Scale::NONE, &mut row);
-            sifter.take(&row)?;
-        }
+    if image.is_interleaved() {
+        return with_samples!(image.samples, samples => {
+            let mut sifter = Sifter::new(sieves, mask, block)?;
+            for (first, span) in image.stretches(block) {
+                sifter.take(&samples[image.sample_range(first, span.len())])?;
+            }
+            sifter.finish()
+        });
     }
-    let count = |mask: &[u8]| vectorized!(mask.iter().filter(|&&byte| byte != 0).count());
-    let seen = mask.map_or(block.pixels(), count) as u64;
-    catches.iter_mut().zip(sieves).try_for_each(|(catch, sieve)| catch.finish(sieve, seen))?;
-    Ok(catches)
+    debug_assert_eq!(image.channels, 1);
+    let (mut sifter, mut row) =
+        (Sifter::<f64>::new(sieves, mask, block)?, Buffer::stale(block.width())?);
+    for first in block.rows() {
+        image.read_row(first, 0, Scale::NONE, &mut row);
+        sifter.take(&row)?;
+    }
+    sifter.finish()
 }
 
 /// Takes a block's pixels in order, each with a value for every sieve.
 struct Sifter<'a, T> {
     sieves: &'a [Sieve],
-    catches: &'a mut [Catch],
+    catches: Vec<Catch>,
     /// Of the pixels that are still to come.
     mask: Option<&'a [u8]>,
+    unmasked: u64,
     /// The two ends of the middle, for each value of a stretch.
     bounds: [Buffer<T>; 2],
+    /// Likewise the two piles, once a stretch has needed them.
+    piles: Vec<Pile<T>>,
     /// The values outside their bounds: as bits, and as indices.
     words: Buffer<u64>,
     outside: Buffer<u32>,
 }
 
+/// For each value of a stretch, a pile and how often that place has been on it.
+struct Pile<T> {
+    values: Buffer<T>,
+    counts: Buffer<u32>,
+}
+
 impl<'a, T: Sample> Sifter<'a, T> {
-    fn new(
-        sieves: &'a [Sieve],
-        catches: &'a mut [Catch],
-        mask: Option<&'a [u8]>,
-        block: Block,
-    ) -> Result<Self> {
+    fn new(sieves: &'a [Sieve], mask: Option<&'a [u8]>, block: Block) -> Result<Self> {
         let len = (STRETCH / sieves.len()).clamp(1, block.pixels()) * sieves.len();
-        let repeated = |end: usize| {
-            let mut bounds = Buffer::stale(len)?;
-            for (bound, sieve) in bounds.iter_mut().zip(sieves) {
-                *bound = T::from_real(sieve.middle[end]);
-            }
-            let doublings = std::iter::successors(Some(sieves.len()), |done| Some(2 * done));
-            for done in doublings.take_while(|&done| done < len) {
-                bounds.copy_within(..done.min(len - done), done);
-            }
-            Ok(bounds)
-        };
-        let (bounds, room) = ([repeated(0)?, repeated(1)?], len.next_multiple_of(WORD));
+        let bound = |end: usize| repeated(sieves.iter().map(|sieve| sieve.middle[end]), len);
+        let (bounds, room) = ([bound(0)?, bound(1)?], len.next_multiple_of(WORD));
         let (words, outside) = (Buffer::stale(room / WORD)?, Buffer::stale(room)?);
-        Ok(Self { sieves, catches, mask, bounds, words, outside })
+        let catch = |_| {
+            Ok(Catch { values: memory::with_capacity(block.pixels() / 48)?, ..Catch::default() })
+        };
+        let catches = memory::try_collect(sieves.iter().map(catch))?;
+        let count = |mask: &[u8]| vectorized!(mask.iter().filter(|&&byte| byte != 0).count());
+        let unmasked = mask.map_or(block.pixels(), count) as u64;
+        Ok(Self { sieves, catches, mask, unmasked, bounds, piles: Vec::new(), words, outside })
     }
 
     fn take(&mut self, values: &[T]) -> Result<()> {
-        let (bands, [low, high]) = (self.sieves.len() as u32, &self.bounds);
-        for values in values.chunks(low.len()) {
-            let words = &mut self.words[..values.len().div_ceil(WORD)];
+        let bands = self.sieves.len() as u32;
+        for values in values.chunks(self.bounds[0].len()) {
+            let ([low, high], len) = (&self.bounds, values.len().div_ceil(WORD));
+            let words = &mut self.words[..len];
             vectorized!(simd => mark_outside(simd, values, [low, high], words));
-            let count = bits::positions(words, 0, &mut self.outside);
+            if bits::count(words) > MOST_FOR_ONE_BY_ONE {
+                self.unmark_nodata(values)?;
+            }
+            let count = bits::positions(&self.words[..len], 0, &mut self.outside);
             for &index in &self.outside[..count] {
                 let (pixel, band) = ((index / bands) as usize, (index % bands) as usize);
                 if self.mask.is_none_or(|mask| mask[pixel] != 0) {
@@ -140,6 +135,59 @@ impl<'a, T: Sample> Sifter<'a, T> {
         }
         Ok(())
     }
+
+    /// Unmarks the values that are masked, and counts and unmarks those on a pile.
+    fn unmark_nodata(&mut self, values: &[T]) -> Result<()> {
+        let (bands, len) = (self.sieves.len(), self.bounds[0].len());
+        for side in self.piles.len()..2 {
+            let values = repeated(self.sieves.iter().map(|sieve| sieve.piles[side]), len)?;
+            self.piles.push(Pile { values, counts: Buffer::filled(len, 0)? });
+        }
+        let mut flags = Buffer::filled(len.next_multiple_of(WORD), 1u8)?;
+        match self.mask {
+            Some(mask) if bands == 1 => {
+                flags[..values.len()].copy_from_slice(&mask[..values.len()])
+            }
+            Some(mask) => flags.chunks_mut(bands).zip(mask).for_each(|(all, &is)| all.fill(is)),
+            None => {}
+        }
+        vectorized!(simd => {
+            for Pile { values: pile, counts } in &mut self.piles {
+                let places = flags.iter_mut().zip(counts.iter_mut());
+                for ((flag, count), (value, pile)) in places.zip(values.iter().zip(pile.iter())) {
+                    let is_on_pile = (*flag != 0) & (value == pile);
+                    *count += u32::from(is_on_pile);
+                    *flag = if is_on_pile { 0 } else { *flag };
+                }
+            }
+            for (word, flags) in self.words.iter_mut().zip(flags.as_chunks().0) {
+                *word &= bits::from_flags(simd, flags);
+            }
+        });
+        Ok(())
+    }
+
+    fn finish(mut self) -> Result<Vec<Catch>> {
+        for (band, (catch, sieve)) in self.catches.iter_mut().zip(self.sieves).enumerate() {
+            for (total, pile) in catch.on_piles.iter_mut().zip(&self.piles) {
+                let counts = pile.counts.iter().skip(band).step_by(self.sieves.len());
+                *total += counts.map(|&count| u64::from(count)).sum::<u64>();
+            }
+            catch.finish(sieve, self.unmasked)?;
+        }
+        Ok(self.catches)
+    }
+}
+
+/// `len` values, in which those of a pixel come again and again.
+fn repeated<T: Sample>(pixel: impl ExactSizeIterator<Item = f64>, len: usize) -> Result<Buffer<T>> {
+    let (mut values, mut done) = (Buffer::stale(len)?, pixel.len());
+    values.iter_mut().zip(pixel).for_each(|(slot, value)| *slot = T::from_real(value));
+    while done < len {
+        values.copy_within(..done.min(len - done), done);
+        done *= 2;
+    }
+    Ok(values)
 }
 
 /// Sets a bit for each value that is outside its bounds, or NaN.

@@ -19,24 +19,33 @@ pub fn survey(image: &Image, origin: [usize; 3], tail: u64) -> Result<Vec<Histog
     // A larger sample takes longer, and a smaller one lets more values through the sieve.
     let sample_size = (4 * pixels.isqrt()).min(pixels);
     let sample = spread_pixels(image, sample_size)?;
-    let mut sample_tail = 3 * tail * sample_size as u64 / (2 * pixels.max(1) as u64) + 1;
-    loop {
-        let sieves =
-            parallel::map(0..image.channels, |band| sieve(image, &sample, band, sample_tail))?;
-        let blocks = image.shape.block().bands(8 * STRIDE / image.channels.min(16));
-        let parts = parallel::map(blocks, |block| sift(image, block, &sieves))?;
-        let histograms = parallel::map(0..image.channels, |band| {
-            histogram(parts.iter().map(|part| &part[band]), tail)
-        })?;
-        if !histograms.iter().flat_map(Histogram::bins).all(|bin| bin.value.is_finite()) {
-            Extremes::of(image, origin)?;
-            ensure!(false, "image changed while it was being read");
+    let sample_tail = 3 * tail * sample_size as u64 / (2 * pixels.max(1) as u64) + 1;
+    // Interleaved bands are read together, and any others one at a time.
+    let together = if image.is_interleaved() { image.channels } else { 1 };
+    let groups = parallel::map(parallel::ranges(image.channels, together), |bands| {
+        let (bands, mut sample_tail) = (image.select(bands), sample_tail);
+        loop {
+            let sieves =
+                parallel::map(0..together, |band| sieve(&bands, &sample, band, sample_tail))?;
+            let histograms = histograms(&bands, &sieves, tail)?;
+            if !histograms.iter().flat_map(Histogram::bins).all(|bin| bin.value.is_finite()) {
+                Extremes::of(image, origin)?;
+                ensure!(false, "image changed while it was being read");
+            }
+            if sieves.iter().zip(&histograms).all(|(sieve, all)| all.may_lump(sieve.middle, tail)) {
+                return Ok(histograms);
+            }
+            sample_tail *= 4;
         }
-        if sieves.iter().zip(&histograms).all(|(sieve, all)| all.may_lump(sieve.middle, tail)) {
-            return Ok(histograms);
-        }
-        sample_tail *= 4;
-    }
+    })?;
+    memory::try_collect(groups.into_iter().flatten().map(Ok))
+}
+
+/// One pass over some bands, with a sieve for each.
+fn histograms(bands: &Image, sieves: &[Sieve], tail: u64) -> Result<Vec<Histogram>> {
+    let blocks = bands.shape.block().bands(8 * STRIDE / bands.channels.min(8));
+    let parts = parallel::map(blocks, |block| sift(bands, block, sieves))?;
+    parallel::map(0..bands.channels, |band| histogram(parts.iter().map(|part| &part[band]), tail))
 }
 
 /// The unmasked ones of `count` pixels that are spread evenly, in step with no row or column.

@@ -3,7 +3,7 @@
 //! Besides the vertices it has two [`Sentinel`] roots. To mark a component as open or frozen, the
 //! merge loop hangs it under one of them, so the search for a root also finds the mark. That loses
 //! track of which vertices belong together, so every real join is logged as well, and so is each
-//! component that opens.
+//! component that opens or freezes.
 
 use super::chains::Chains;
 use crate::base::bits::{self, WORD};
@@ -84,9 +84,9 @@ pub struct Forest<W, N> {
     /// The log. It has room for a join for each vertex.
     joins: Buffer<Join>,
     join_count: usize,
-    /// The roots of the open components, in the order in which they opened.
-    opened: Buffer<u32>,
-    open_count: usize,
+    /// For each sentinel, the roots that were hung under it, in order.
+    marked: [Buffer<u32>; 2],
+    marked_counts: [usize; 2],
     chains: Chains,
 }
 
@@ -102,9 +102,17 @@ impl<W: Weight, N: Size> Forest<W, N> {
         initial(&mut components[..vertices])?;
         components[vertices..][..sentinels.len()].copy_from_slice(&sentinels);
         let parents = Buffer::collect(0..components.len() as u32)?;
-        let (joins, opened) = (Buffer::stale(vertices)?, Buffer::stale(vertices)?);
-        let chains = Chains::new(&[])?;
-        Ok(Self { parents, components, joins, join_count: 0, opened, open_count: 0, chains })
+        let (joins, chains) = (Buffer::stale(vertices)?, Chains::new(&[])?);
+        let marked = [Buffer::stale(vertices)?, Buffer::stale(vertices + 1)?];
+        Ok(Self {
+            parents,
+            components,
+            joins,
+            join_count: 0,
+            marked,
+            marked_counts: [0; 2],
+            chains,
+        })
     }
 
     /// Makes a component of each chain, before any other join. `weights` are those of the edges
@@ -127,8 +135,9 @@ impl<W: Weight, N: Size> Forest<W, N> {
 
     pub fn copy(&self) -> Result<Self> {
         let (parents, components) = (self.parents.copy()?, self.components.copy()?);
-        let (joins, opened) = (self.joins.copy()?, self.opened.copy()?);
-        Ok(Self { parents, components, joins, opened, chains: self.chains.copy()?, ..*self })
+        let (joins, marked) =
+            (self.joins.copy()?, [self.marked[0].copy()?, self.marked[1].copy()?]);
+        Ok(Self { parents, components, joins, marked, chains: self.chains.copy()?, ..*self })
     }
 
     pub fn vertices(&self) -> usize {
@@ -150,13 +159,13 @@ impl<W: Weight, N: Size> Forest<W, N> {
         &self.joins[..self.join_count]
     }
 
-    /// The roots of the open components, in the order in which they opened.
-    pub fn open_roots(&self) -> &[u32] {
-        &self.opened[..self.open_count]
+    /// The roots that were hung under a sentinel, in that order.
+    pub fn marked(&self, sentinel: Sentinel) -> &[u32] {
+        &self.marked[sentinel as usize][..self.marked_counts[sentinel as usize]]
     }
 
-    /// The roots of the other components, in a flattened forest.
-    pub fn closed_roots(&self) -> Result<Buffer<u32>> {
+    /// The roots that are under no sentinel.
+    fn unmarked_roots(&self) -> Result<Buffer<u32>> {
         let vertices = self.vertices();
         let mut roots = Buffer::filled(vertices.div_ceil(WORD), 0)?;
         let words = &mut *roots;
@@ -170,29 +179,12 @@ impl<W: Weight, N: Size> Forest<W, N> {
                 }
             }
         });
-        for &root in self.open_roots() {
-            words[root as usize / WORD] &= !(1 << (root as usize % WORD));
-        }
         bits::all_positions(words)
     }
 
-    /// Takes all components back from the sentinels, and hangs each vertex right under its root.
-    pub fn flatten(&mut self) {
-        let parents = &mut *self.parents;
-        vectorized!(parents.iter_mut().zip(0..).for_each(|(parent, vertex)| *parent = vertex));
-        self.hang_under_roots();
-    }
-
     /// Hangs each vertex right under its root, or under the sentinel that has taken that.
-    pub fn hang_under_roots(&mut self) {
-        self.shorten_paths(0);
-        self.chains.spread(&mut self.parents);
-    }
-
-    /// Hangs the child of each join, from the `first` on, right under its root. If the forest was
-    /// flat before those joins, no vertex is then more than two steps from its root.
-    pub fn shorten_paths(&mut self, first: usize) {
-        let (parents, joins) = (&mut *self.parents, &self.joins[first..self.join_count]);
+    pub fn flatten(&mut self) {
+        let (parents, joins) = (&mut *self.parents, &self.joins[..self.join_count]);
         // Going backward, a join's parent has already been given its final root.
         for (index, join) in joins.iter().enumerate().rev() {
             prefetch(joins, index.wrapping_sub(8 * LOOK_AHEAD));
@@ -201,16 +193,35 @@ impl<W: Weight, N: Size> Forest<W, N> {
             }
             parents[join.child as usize] = parents[join.parent as usize];
         }
+        self.chains.spread(parents);
     }
 
-    /// Takes back the joins from the `first` on, which were made on a flattened forest. Returns
-    /// each vertex's root before those joins, followed by the padding.
-    pub fn into_roots_before(mut self, first: usize) -> Buffer<u32> {
-        let parents = &mut *self.parents;
-        for join in &self.joins[first..self.join_count] {
-            parents[join.child as usize] = join.child;
+    /// Numbers the components from 1, the open ones first and in the order in which they opened.
+    /// Masked vertices count as component 0. Returns each vertex's number, followed by the padding,
+    /// and the components.
+    pub fn into_numbered(mut self) -> Result<(Buffer<u32>, Buffer<Component<W, N>>)> {
+        let (unmarked, [open, frozen]) = (self.unmarked_roots()?, self.marked_counts);
+        let lists = [&self.marked[0][..open], &self.marked[1][..frozen], &unmarked];
+        let mut numbered = Buffer::stale(1 + open + frozen + unmarked.len())?;
+        let (parents, components, slots) = (&mut *self.parents, &*self.components, &mut *numbered);
+        slots[0] = Component::zeroed();
+        let mut count = 1;
+        for roots in lists {
+            for (index, &root) in roots.iter().enumerate() {
+                if let Some(&later) = roots.get(index + LOOK_AHEAD) {
+                    prefetch(components, later as usize);
+                    prefetch(parents, later as usize);
+                }
+                slots[count] = components[root as usize];
+                let is_masked = (count > open) & (slots[count].size.into() == 0);
+                parents[root as usize] = if is_masked { 0 } else { count as u32 };
+                count += usize::from(!is_masked);
+            }
         }
-        self.parents
+        numbered.truncate(count);
+        // This hands on whatever stands in place of a root's parent.
+        self.flatten();
+        Ok((self.parents, numbered))
     }
 
     /// Lends the forest to an inner loop, as plain slices that the compiler keeps in registers.
@@ -224,8 +235,8 @@ impl<W: Weight, N: Size> Forest<W, N> {
             parents,
             joins: &mut self.joins,
             join_count: self.join_count,
-            opened: &mut self.opened,
-            open_count: &mut self.open_count,
+            marked: self.marked.each_mut().map(|roots| &mut **roots),
+            marked_counts: &mut self.marked_counts,
         };
         let result = work(&mut trees);
         self.join_count = trees.join_count;
@@ -270,8 +281,8 @@ pub struct Trees<'a, W, N> {
     components: &'a mut [Component<W, N>],
     joins: &'a mut [Join],
     join_count: usize,
-    opened: &'a mut [u32],
-    open_count: &'a mut usize,
+    marked: [&'a mut [u32]; 2],
+    marked_counts: &'a mut [usize; 2],
     vertices: usize,
 }
 
@@ -288,8 +299,7 @@ impl<W: Weight, N: Size> Trees<'_, W, N> {
         let (mut a, mut b) = (first, second);
         while (self.parent(a) ^ a) | (self.parent(b) ^ b) != 0 {
             (a, b) = (self.parent(a), self.parent(b));
-            // Only a long path comes here, and is shortened for the next search. The ends keep
-            // their own parents, which `into_roots_before` relies on.
+            // Only a long path comes here, and is shortened for the next search.
             (self.parents[first as usize], self.parents[second as usize]) = (a, b);
         }
         [a, b]
@@ -314,19 +324,20 @@ impl<W: Weight, N: Size> Trees<'_, W, N> {
         }
     }
 
+    /// Hangs a root under a sentinel if it `is_marked`, without a branch.
+    #[inline(always)]
+    pub fn mark_if(&mut self, is_marked: bool, root: u32, sentinel: Sentinel) {
+        let count = &mut self.marked_counts[sentinel as usize];
+        self.marked[sentinel as usize][*count] = root;
+        *count += usize::from(is_marked);
+        self.parents[root as usize] =
+            select_unpredictable(is_marked, sentinel.id(self.vertices), root);
+    }
+
     /// Marks a closed root's component as open.
     #[inline(always)]
     pub fn open(&mut self, root: u32) {
-        self.parents[root as usize] = Sentinel::Open.id(self.vertices);
-        self.opened[*self.open_count] = root;
-        *self.open_count += 1;
-    }
-
-    /// Marks a root's component as frozen if `is_frozen`, without a branch.
-    #[inline(always)]
-    pub fn freeze_if(&mut self, is_frozen: bool, root: u32) {
-        self.parents[root as usize] =
-            select_unpredictable(is_frozen, Sentinel::Frozen.id(self.vertices), root);
+        self.mark_if(true, root, Sentinel::Open);
     }
 
     /// Joins two roots by an edge of this weight. The smaller becomes the child, so no tree gets
@@ -375,21 +386,22 @@ mod tests {
     }
 
     #[test]
-    fn flattening_takes_components_back_from_the_sentinels() {
+    fn numbering_takes_components_back_from_the_sentinels() {
         let mut forest = lone_vertices(5);
         forest.edit(|trees| {
             trees.unite([0, 1], 1.0);
             trees.unite([2, 3], 1.0);
-            trees.open(0);
             trees.open(2);
+            trees.open(0);
             let roots = trees.roots([1, 4]);
             assert!(matches!(trees.state(roots), State::OneOpen));
-            trees.freeze_if(true, 4);
+            trees.mark_if(true, 4, Sentinel::Frozen);
             let roots = trees.roots([1, 4]);
             assert!(matches!(trees.state(roots), State::OneFrozen));
         });
-        forest.flatten();
-        assert_eq!(forest.parents()[..5], [0, 0, 2, 2, 4]);
+        let (numbers, components) = forest.into_numbered().unwrap();
+        assert_eq!(numbers[..5], [2, 2, 1, 1, 3]);
+        assert!(components.iter().map(|component| component.size).eq([0, 2, 2, 1]));
     }
 
     #[test]

@@ -3,8 +3,9 @@
 //! The edges that reach either loop have been through pruning, screens and lists. These checks go
 //! back to the graph, so they fail if any of those has lost an edge that mattered.
 
-use super::forest::{Forest, Size};
+use super::forest::Size;
 use super::predicate::Criterion;
+use super::segmentation::Segmentation;
 use super::sorter::Rounds;
 use super::sweep::doubt;
 use crate::base::error::Result;
@@ -14,12 +15,12 @@ use crate::graph::{Graph, Phase};
 /// After merging, an edge between two components is refused by one, or both are open.
 pub fn check_merged<W: Weight, N: Size>(
     graph: &impl Graph<W>,
-    forest: &Forest<W, N>,
-    doubts: &[u8],
+    segmentation: &Segmentation<W, N>,
     criterion: &Criterion,
 ) -> Result<()> {
-    let (components, estimate) = (forest.components(), criterion.estimate());
-    for_crossing_edges(graph, forest, Phase::Merging, |weight, roots| {
+    let Segmentation { regions, doubts, .. } = segmentation;
+    let (components, estimate) = (regions.components(), criterion.estimate());
+    for_crossing_edges(graph, segmentation, Phase::Merging, |weight, roots| {
         let [a, b] = roots.map(|root| doubts[root] & doubt::OPEN != 0);
         let accepts =
             |root: usize, is_open| is_open || estimate.surely_accepts(weight, components[root]);
@@ -33,12 +34,12 @@ pub fn check_merged<W: Weight, N: Size>(
 /// After the sweep, a small region that has a neighbour has doubts.
 pub fn check_swept<W: Weight, N: Size>(
     graph: &impl Graph<W>,
-    forest: &Forest<W, N>,
-    doubts: &[u8],
+    segmentation: &Segmentation<W, N>,
     min_size: u64,
 ) -> Result<()> {
-    let is_small = |root: usize| forest.components()[root].size.into() < min_size;
-    for_crossing_edges(graph, forest, Phase::Sweep, |weight, roots| {
+    let Segmentation { regions, doubts, .. } = segmentation;
+    let is_small = |root: usize| regions.components()[root].size.into() < min_size;
+    for_crossing_edges(graph, segmentation, Phase::Sweep, |weight, roots| {
         assert!(
             roots.into_iter().all(|root| !is_small(root) || doubts[root] != 0),
             "the sweep passed over an edge of weight {weight} from a small region"
@@ -46,21 +47,18 @@ pub fn check_swept<W: Weight, N: Size>(
     })
 }
 
-/// Visits the weight and the two real roots of each edge between different components.
+/// Visits the weight and the two roots of each edge between different regions.
 fn for_crossing_edges<W: Weight, N: Size>(
     graph: &impl Graph<W>,
-    forest: &Forest<W, N>,
+    segmentation: &Segmentation<W, N>,
     phase: Phase,
     visit: impl Fn(W, [usize; 2]),
 ) -> Result<()> {
-    let mut flat = forest.copy()?;
-    flat.flatten();
-    let last_vertex = forest.vertices().saturating_sub(1);
     let Rounds { batches, mut sorters } = Rounds::new(graph, 0, phase)?;
     for batch in &batches {
         sorters[0].sort(graph, batch, |columns, edges| {
-            flat.look_up(columns.ends_mut());
-            let count = columns.drain_crossing(last_vertex as u32, edges);
+            segmentation.find_regions(columns.ends_mut());
+            let count = columns.drain_crossing(u32::MAX, edges);
             edges[..count].iter().for_each(|e| visit(e.weight, e.ends.map(|end| end as usize)));
             0
         })?;

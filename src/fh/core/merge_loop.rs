@@ -1,6 +1,6 @@
 //! The paper's merge loop, over edges that are already sorted.
 
-use super::forest::{Forest, Size, State, Trees};
+use super::forest::{Forest, Sentinel, Size, State, Trees};
 use super::perimeters::Perimeters;
 use super::predicate::{Criterion, Predicate};
 use crate::base::error::Result;
@@ -35,7 +35,7 @@ impl<W: Weight, N: Size> MergeLoop<'_, W, N> {
     /// Equal weights may be taken in any order. Making their joins before deferring any of them
     /// keeps openness from spreading through a flat area, which would leave each pixel undecided.
     pub fn take(&mut self, mut edges: &[Edge<W>]) -> Result<bool> {
-        while !self.forest.open_roots().is_empty()
+        while !self.forest.marked(Sentinel::Open).is_empty()
             && let Some(tie) = long_tie(edges)
         {
             let (lighter, tied) = (&edges[..tie.start], &edges[tie.clone()]);
@@ -121,8 +121,8 @@ fn decide<W: Weight, N: Size>(
     if !predicate.both_surely_accept(weight, first, second) {
         let perimeters = perimeters.map_or((0, 0), |known| (known.of(a), known.of(b)));
         let (first_refuses, second_refuses) = predicate.refusers(weight, first, second, perimeters);
-        trees.freeze_if(first_refuses & freezes, a);
-        trees.freeze_if(second_refuses & freezes, b);
+        trees.mark_if(first_refuses & freezes, a, Sentinel::Frozen);
+        trees.mark_if(second_refuses & freezes, b, Sentinel::Frozen);
         if first_refuses | second_refuses {
             return Verdict::Refuse;
         }

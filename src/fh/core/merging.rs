@@ -64,7 +64,7 @@ impl<W: Weight, N: Size> Merging<W, N> {
 
     /// Each vertex's root so far, followed by padding. All open components have the same.
     pub fn roots(&mut self) -> &[u32] {
-        self.forest.hang_under_roots();
+        self.forest.flatten();
         self.forest.parents()
     }
 

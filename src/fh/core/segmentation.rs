@@ -1,6 +1,6 @@
 //! The whole algorithm on one graph: merging, the sweep, and the labels.
 
-use super::forest::{Component, Forest, Size};
+use super::forest::{Component, Forest, Sentinel, Size};
 use super::invariants::{check_merged, check_swept};
 use super::merging::Merging;
 use super::predicate::Criterion;
@@ -19,21 +19,20 @@ pub fn label_graph<W: Weight>(graph: &impl Graph<W>, criterion: &Criterion) -> R
     })?;
     let merging = Merging::new(graph, forest, &[], None)?;
     let segmentation = Segmentation::new(graph, merging, criterion)?;
-    let mut labels = memory::collect(0..graph.vertices() as i32)?;
+    let mut labels = memory::collect(segmentation.components().iter().map(|&c| c as i32))?;
     segmentation.label(bytemuck::cast_slice_mut(&mut labels))?;
     Ok(labels)
 }
 
 /// A graph, or a part of one, after merging and the sweep.
 pub struct Segmentation<W, N> {
-    /// It was flattened between merging and the sweep.
-    pub forest: Forest<W, N>,
-    /// How many of the forest's joins came before the sweep.
-    pub merges: usize,
-    /// Each root's [`doubt`]s. A whole graph has none.
+    /// Each vertex's [numbered](Forest::into_numbered) component, followed by padding.
+    pub padded_components: Buffer<u32>,
+    pub vertices: usize,
+    /// A flat forest whose vertices are the components, and whose trees are the regions.
+    pub regions: Forest<W, N>,
+    /// Each of those roots' [`doubt`]s. A whole graph has none.
     pub doubts: Buffer<u8>,
-    /// The roots of the components that merging left closed.
-    pub closed: Buffer<u32>,
 }
 
 impl<W: Weight, N: Size> Segmentation<W, N> {
@@ -43,38 +42,54 @@ impl<W: Weight, N: Size> Segmentation<W, N> {
         merging: Merging<W, N>,
         criterion: &Criterion,
     ) -> Result<Self> {
-        let mut forest = merging.finish(graph, criterion)?;
-        let merges = forest.joins().len();
-        forest.flatten();
-        let closed = forest.closed_roots()?;
-        let mut buffer = Buffer::filled(forest.vertices(), 0)?;
-        let doubts = &mut *buffer;
-        forest.open_roots().iter().for_each(|&root| doubts[root as usize] = doubt::OPEN);
+        let forest = merging.finish(graph, criterion)?;
+        let open = forest.marked(Sentinel::Open).len();
+        let (padded_components, numbered) = forest.into_numbered()?;
+        let regions = Forest::new(numbered.len(), |components| {
+            components.copy_from_slice(&numbered);
+            Ok(())
+        })?;
+        let mut doubts = Buffer::filled(numbered.len(), 0)?;
+        doubts[1..=open].fill(doubt::OPEN);
+        let mut result = Self { padded_components, vertices: graph.vertices(), regions, doubts };
         if cfg!(debug_assertions) {
-            check_merged(graph, &forest, doubts, criterion)?;
+            check_merged(graph, &result, criterion)?;
         }
-        sweep(graph, &mut forest, &closed, doubts, criterion.min_size)?;
+        sweep(graph, &mut result, criterion.min_size)?;
+        result.regions.flatten();
         if cfg!(debug_assertions) {
-            check_swept(graph, &forest, doubts, criterion.min_size)?;
+            check_swept(graph, &result, criterion.min_size)?;
         }
-        Ok(Self { forest, merges, doubts: buffer, closed })
+        Ok(result)
     }
 
-    /// Replaces `vertices` of a whole graph by their labels, which count from 1 in the order in
+    /// Each vertex's component.
+    pub fn components(&self) -> &[u32] {
+        &self.padded_components[..self.vertices]
+    }
+
+    /// Replaces edges' ends by the roots of their regions, or during the sweep by something near.
+    pub fn find_regions(&self, mut ends: [&mut [u32]; 2]) {
+        let components = self.components();
+        for ends in &mut ends {
+            ends.iter_mut().for_each(|end| *end = components[*end as usize]);
+        }
+        self.regions.look_up(ends);
+    }
+
+    /// Replaces `components` of a whole graph by their labels, which count from 1 in the order in
     /// which the regions come up. Masked vertices get 0.
-    pub fn label(mut self, vertices: &mut [u32]) -> Result<()> {
+    pub fn label(&self, components: &mut [u32]) -> Result<()> {
         debug_assert!(self.doubts.iter().all(|&doubts| doubts == 0));
-        self.forest.shorten_paths(self.merges);
-        let (parents, components) = (self.forest.parents(), self.forest.components());
-        let mut by_root = Buffer::filled(self.forest.vertices(), 0)?;
-        let (labels, mut count) = (&mut *by_root, 0);
-        for vertex in vertices {
-            let root = parents[parents[*vertex as usize] as usize] as usize;
-            if labels[root] == 0 && components[root].size.into() > 0 {
+        let mut by_root = Buffer::filled(self.regions.vertices(), 0)?;
+        let (roots, labels, mut count) = (self.regions.parents(), &mut *by_root, 0);
+        for component in components {
+            let root = roots[*component as usize] as usize;
+            if labels[root] == 0 && root != 0 {
                 count += 1;
                 labels[root] = count;
             }
-            *vertex = labels[root];
+            *component = labels[root];
         }
         Ok(())
     }

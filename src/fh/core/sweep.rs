@@ -5,14 +5,15 @@
 //! large, or is itself such a region; otherwise the size of the result would be unknown. A small
 //! region for which either fails is unsure, and is left for the sweep of a larger part.
 
-use super::forest::{Forest, Join, Size, Trees};
+use super::forest::{Join, Size, Trees};
 use super::groups::Groups;
+use super::segmentation::Segmentation;
 use super::sorter::{Rounds, retain};
 use crate::base::bits::{self, WORD};
 use crate::base::error::Result;
 use crate::base::memory::Buffer;
 use crate::base::parallel::{self, STRIDE};
-use crate::base::simd::{LOOK_AHEAD, prefetch, vectorized};
+use crate::base::simd::vectorized;
 use crate::base::weight::Weight;
 use crate::graph::columns::Columns;
 use crate::graph::{Edge, Graph, Phase};
@@ -26,23 +27,20 @@ pub mod doubt {
     pub const UNDECIDED_EDGE: u8 = 2;
 }
 
-/// Joins the small regions of a flattened forest, whose `closed` roots are given. `doubts` comes
-/// with [`doubt::OPEN`] set, and gains the other doubt.
+/// Joins the small regions. The doubts come with [`doubt::OPEN`] set, and gain the other one.
 ///
 /// Only the edges at a small, closed component are read. An edge between any others is either
 /// refused, or left to a larger part because one end is unsure.
 pub fn sweep<W: Weight, N: Size>(
     graph: &impl Graph<W>,
-    forest: &mut Forest<W, N>,
-    closed: &[u32],
-    doubts: &mut [u8],
+    segmentation: &mut Segmentation<W, N>,
     min_size: u64,
 ) -> Result<()> {
-    let Some(small) = small_vertices(forest, closed, min_size)? else { return Ok(()) };
+    let Some(small) = small_vertices(segmentation, min_size)? else { return Ok(()) };
     let narrowed = graph.narrowed(&small)?;
     let graph = narrowed.as_ref().unwrap_or(graph);
-    let groups = Groups::new(if forest.open_roots().is_empty() { 0 } else { doubts.len() })?;
-    let mut sweep = Sweep { forest, small: &small, doubts, groups, min_size };
+    let groups = Groups::new(segmentation.doubts.len())?;
+    let mut sweep = Sweep { segmentation, small: &small, groups, min_size };
 
     let Rounds { batches, mut sorters } = Rounds::new(graph, 0, Phase::Sweep)?;
     for round in batches.chunks(sorters.len()) {
@@ -58,25 +56,25 @@ pub fn sweep<W: Weight, N: Size>(
 
 /// A bit for each vertex of a small, closed component, unless there is none.
 fn small_vertices<W: Weight, N: Size>(
-    forest: &Forest<W, N>,
-    closed: &[u32],
+    segmentation: &Segmentation<W, N>,
     min_size: u64,
 ) -> Result<Option<Buffer<u64>>> {
-    let (components, parents) = (forest.components(), forest.parents());
-    // Only a masked vertex has size 0, and it has no edges.
-    let is_small = |root: u32| (1..min_size).contains(&components[root as usize].size.into());
-    if !closed.iter().any(|&root| is_small(root)) {
+    let Segmentation { padded_components, vertices, regions, doubts } = segmentation;
+    // Only the masked vertices have size 0, and they have no edges.
+    let flags =
+        Buffer::collect(regions.components().iter().zip(doubts.iter()).map(|(own, &doubts)| {
+            u8::from((1..min_size).contains(&own.size.into()) & (doubts == 0))
+        }))?;
+    if !flags.contains(&1) {
         return Ok(None);
     }
-    let mut by_root = Buffer::filled(parents.len(), 0)?;
-    let flags = &mut *by_root;
-    closed.iter().for_each(|&root| flags[root as usize] = u8::from(is_small(root)));
-    let mut small = Buffer::stale(parents.len() / WORD)?;
-    let parts = small.chunks_mut(4 * STRIDE / WORD).zip(parents.chunks(4 * STRIDE));
-    parallel::for_each(parts, |(words, roots)| {
-        let mut own = [0; 16 * WORD];
-        for (words, roots) in words.chunks_mut(16).zip(roots.chunks(16 * WORD)) {
-            own.iter_mut().zip(roots).for_each(|(own, &root)| *own = flags[root as usize]);
+    let (flags, components) = (&*flags, &padded_components[..*vertices]);
+    let mut small = Buffer::filled(padded_components.len() / WORD, 0)?;
+    let parts = small.chunks_mut(4 * STRIDE / WORD).zip(components.chunks(4 * STRIDE));
+    parallel::for_each(parts, |(words, components)| {
+        for (words, components) in words.chunks_mut(16).zip(components.chunks(16 * WORD)) {
+            let mut own = [0; 16 * WORD];
+            own.iter_mut().zip(components).for_each(|(own, &number)| *own = flags[number as usize]);
             vectorized!(simd => for (word, own) in words.iter_mut().zip(own.as_chunks().0) {
                 *word = bits::from_flags(simd, own);
             });
@@ -107,10 +105,9 @@ fn order_ties<W: Weight>(graph: &impl Graph<W>, edges: &mut [Edge<W>]) -> Result
 }
 
 struct Sweep<'a, W, N> {
-    forest: &'a mut Forest<W, N>,
+    segmentation: &'a mut Segmentation<W, N>,
     /// The result of [`small_vertices`].
     small: &'a [u64],
-    doubts: &'a mut [u8],
     groups: Groups,
     min_size: u64,
 }
@@ -119,9 +116,9 @@ impl<W: Weight, N: Size> Sweep<'_, W, N> {
     /// Moves to `survivors` the edges that may lead out of a small region, and counts them.
     fn screen(&self, edges: &mut Columns<W>, survivors: &mut [Edge<W>]) -> usize {
         edges.retain(|[a, b]| bits::contains(self.small, a) | bits::contains(self.small, b));
-        self.forest.look_up(edges.ends_mut());
+        self.segmentation.find_regions(edges.ends_mut());
         let count = edges.drain_crossing(u32::MAX, survivors);
-        let (components, min_size) = (self.forest.components(), self.min_size);
+        let (components, min_size) = (self.segmentation.regions.components(), self.min_size);
         retain(&mut survivors[..count], |[a, b]| {
             components[a].size.min(components[b].size).into() < min_size
         })
@@ -130,16 +127,13 @@ impl<W: Weight, N: Size> Sweep<'_, W, N> {
     /// The sweep's loop, over edges that are in order.
     #[inline(never)]
     fn take(&mut self, edges: &[Edge<W>]) -> Result<()> {
-        let Self { forest, doubts, groups, min_size, .. } = self;
+        let Self { segmentation, groups, min_size, .. } = self;
+        let Segmentation { regions, doubts, .. } = segmentation;
         let (doubts, min_size) = (&mut **doubts, *min_size);
         for edges in edges.chunks(STRIDE) {
             parallel::check()?;
-            forest.edit(|trees| {
-                for (index, edge) in edges.iter().enumerate() {
-                    if let Some(later) = edges.get(index + LOOK_AHEAD) {
-                        trees.look_ahead(later.ends);
-                        later.ends.into_iter().for_each(|end| prefetch(doubts, end as usize));
-                    }
+            regions.edit(|trees| {
+                for edge in edges {
                     let [a, b] = trees.roots(edge.ends);
                     if (a == b) | (trees.size(a).min(trees.size(b)) >= min_size) {
                         continue;

@@ -4,9 +4,9 @@ use crate::base::bits::WORD;
 use crate::base::error::Result;
 use crate::base::memory::Buffer;
 use crate::base::parallel::{self, STRIDE};
-use crate::base::simd::{LANES, LOOK_AHEAD, load, prefetch, vectorized};
+use crate::base::simd::{LANES, load, vectorized};
 use crate::base::weight::Weight;
-use crate::fh::core::forest::{Component, Size};
+use crate::fh::core::forest::{Component, Join, Size};
 use crate::fh::core::predicate::Criterion;
 use crate::fh::core::segmentation::Segmentation;
 use crate::fh::core::sweep::doubt;
@@ -84,44 +84,27 @@ pub struct Partition<W> {
 
 impl<W: Weight> Partition<W> {
     pub fn new<N: Size>(segmentation: Segmentation<W, N>, criterion: &Criterion) -> Result<Self> {
-        let Segmentation { forest, merges, doubts, closed } = segmentation;
-        let (vertices, doubts) = (forest.vertices(), &*doubts);
-        let parents = forest.parents();
-        let open = forest.open_roots();
-        let closed_roots = closed.iter().filter(|&&root| parents[root as usize] == root);
-
-        // Only the entries of merging's roots are written, and read.
-        let mut by_root = Buffer::stale(vertices)?;
-        let mut regions = Buffer::stale(open.len() + closed.len() + 1)?;
-        let (membership_of, region_at, components) =
-            (&mut *by_root, &mut *regions, forest.components());
-        region_at[0] = Region::zeroed();
-        let mut count = 1;
-        for (index, root) in open.iter().chain(closed_roots).map(|&root| root as usize).enumerate()
-        {
-            if let Some(&later) = open.get(index + LOOK_AHEAD) {
-                prefetch(components, later as usize);
-                prefetch(doubts, later as usize);
-                prefetch(membership_of, later as usize);
-            }
-            let (Component { size, internal }, doubts) = (components[root], doubts[root]);
+        let Segmentation { padded_components, vertices, regions: forest, doubts } = segmentation;
+        let (mut by_component, mut regions) =
+            (Buffer::stale(doubts.len())?, Buffer::stale(doubts.len())?);
+        let (membership_of, region_at, mut count) = (&mut *by_component, &mut *regions, 0);
+        let components = forest.components().iter().zip(forest.parents()).zip(doubts.iter());
+        for (index, ((&Component { size, internal }, &root), &doubts)) in components.enumerate() {
             let (size, is_open) = (size.into(), doubts & doubt::OPEN != 0);
             let membership =
                 Membership::new(count, is_open, (doubts != 0) & (size < criterion.min_size));
-            let is_masked = (size == 0) & !is_open;
             region_at[count as usize] = Region { size, internal, membership };
-            membership_of[root] = if is_masked { 0 } else { membership.0 };
-            count += u32::from(!is_masked);
-        }
-        // Going backward, a join's parent has already been given its membership.
-        for join in forest.joins()[merges..].iter().rev() {
-            membership_of[join.child as usize] =
-                membership_of[join.parent as usize] & !Membership::MAY_MERGE;
+            membership_of[index] = membership.0;
+            count += u32::from(root as usize == index);
         }
         regions.truncate(count as usize);
+        for &Join { child, .. } in forest.joins() {
+            let root = forest.parents()[child as usize];
+            membership_of[child as usize] = membership_of[root as usize] & !Membership::MAY_MERGE;
+        }
 
-        let (mut memberships, membership_of) = (forest.into_roots_before(merges), &*by_root);
-        replace_all(&mut memberships[..vertices], |root| membership_of[root as usize])?;
+        let (mut memberships, membership_of) = (padded_components, &*by_component);
+        replace_all(&mut memberships[..vertices], |component| membership_of[component as usize])?;
         Ok(Self { memberships, vertices, regions })
     }
 

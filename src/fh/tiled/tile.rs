@@ -67,8 +67,7 @@ impl<'a, W: Weight> Tile<'a, W> {
     /// Each layer's labels, for a tile that is the whole picture.
     pub fn label(self) -> Result<Vec<Mosaic>> {
         self.segment_layers(|_, pruned, segmentation| {
-            let forest = &segmentation.forest;
-            let mut runs = Runs::new(forest.parents(), forest.vertices())?;
+            let mut runs = Runs::new(&segmentation.padded_components, segmentation.vertices)?;
             segmentation.label(runs.values_mut())?;
             Ok(pruned.graph.mosaic(runs))
         })

@@ -40,9 +40,9 @@ pub trait Graph<W: Weight>: Sync + Sized {
         Ok(())
     }
 
-    /// A graph with fewer edges that serves the sweep as well, if one is quick to make. `small` has
-    /// a bit for each vertex whose edges the sweep needs.
-    fn narrowed(&self, _small: &[u64]) -> Result<Option<Self>> {
+    /// A graph with fewer edges that serves the sweep as well, if one is quick to make. If the sweep
+    /// needs the edges of only a few vertices, `small` has a bit for each of them.
+    fn narrowed(&self, _small: Option<&[u64]>) -> Result<Option<Self>> {
         Ok(None)
     }
 

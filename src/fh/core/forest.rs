@@ -103,6 +103,7 @@ impl<W: Weight, N: Size> Forest<W, N> {
         components[vertices..][..sentinels.len()].copy_from_slice(&sentinels);
         let parents = Buffer::collect(0..components.len() as u32)?;
         let (joins, chains) = (Buffer::stale(vertices)?, Chains::new(&[])?);
+        // `mark_if` writes one root further, even if it marks nothing.
         let marked = [Buffer::stale(vertices)?, Buffer::stale(vertices + 1)?];
         Ok(Self {
             parents,
@@ -198,8 +199,8 @@ impl<W: Weight, N: Size> Forest<W, N> {
 
     /// Numbers the components from 1, the open ones first and in the order in which they opened.
     /// Masked vertices count as component 0. Returns each vertex's number, followed by the padding,
-    /// and the components.
-    pub fn into_numbered(mut self) -> Result<(Buffer<u32>, Buffer<Component<W, N>>)> {
+    /// and a forest whose vertices are the components.
+    pub fn into_numbered(mut self) -> Result<(Buffer<u32>, Self)> {
         let (unmarked, [open, frozen]) = (self.unmarked_roots()?, self.marked_counts);
         let lists = [&self.marked[0][..open], &self.marked[1][..frozen], &unmarked];
         let mut numbered = Buffer::stale(1 + open + frozen + unmarked.len())?;
@@ -218,10 +219,15 @@ impl<W: Weight, N: Size> Forest<W, N> {
                 count += usize::from(!is_masked);
             }
         }
-        numbered.truncate(count);
         // This hands on whatever stands in place of a root's parent.
         self.flatten();
-        Ok((self.parents, numbered))
+        // The other buffers are freed first, so that the new forest can have them.
+        let numbers = { self }.parents;
+        let copy = |components: &mut [_]| {
+            components.copy_from_slice(&numbered[..count]);
+            Ok(())
+        };
+        Ok((numbers, Self::new(count, copy)?))
     }
 
     /// Lends the forest to an inner loop, as plain slices that the compiler keeps in registers.
@@ -269,8 +275,9 @@ impl<W: Weight, N: Size> Forest<W, N> {
     }
 }
 
+/// The vertex three steps up.
 #[inline(always)]
-fn ancestor(parents: &[u32], vertex: u32) -> u32 {
+pub fn ancestor(parents: &[u32], vertex: u32) -> u32 {
     let parent = |vertex: u32| parents[vertex as usize];
     parent(parent(parent(vertex)))
 }
@@ -399,9 +406,9 @@ mod tests {
             let roots = trees.roots([1, 4]);
             assert!(matches!(trees.state(roots), State::OneFrozen));
         });
-        let (numbers, components) = forest.into_numbered().unwrap();
+        let (numbers, numbered) = forest.into_numbered().unwrap();
         assert_eq!(numbers[..5], [2, 2, 1, 1, 3]);
-        assert!(components.iter().map(|component| component.size).eq([0, 2, 2, 1]));
+        assert!(numbered.components()[..4].iter().map(|component| component.size).eq([0, 2, 2, 1]));
     }
 
     #[test]

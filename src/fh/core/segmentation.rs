@@ -1,6 +1,6 @@
 //! The whole algorithm on one graph: merging, the sweep, and the labels.
 
-use super::forest::{Component, Forest, Sentinel, Size};
+use super::forest::{Component, Forest, Sentinel, Size, ancestor};
 use super::invariants::{check_merged, check_swept};
 use super::merging::Merging;
 use super::predicate::Criterion;
@@ -29,9 +29,9 @@ pub struct Segmentation<W, N> {
     /// Each vertex's [numbered](Forest::into_numbered) component, followed by padding.
     pub padded_components: Buffer<u32>,
     pub vertices: usize,
-    /// A flat forest whose vertices are the components, and whose trees are the regions.
+    /// A forest whose vertices are the components, and whose trees are the regions.
     pub regions: Forest<W, N>,
-    /// Each of those roots' [`doubt`]s. A whole graph has none.
+    /// The [`doubt`]s of each of its roots. A whole graph has none.
     pub doubts: Buffer<u8>,
 }
 
@@ -44,12 +44,8 @@ impl<W: Weight, N: Size> Segmentation<W, N> {
     ) -> Result<Self> {
         let forest = merging.finish(graph, criterion)?;
         let open = forest.marked(Sentinel::Open).len();
-        let (padded_components, numbered) = forest.into_numbered()?;
-        let regions = Forest::new(numbered.len(), |components| {
-            components.copy_from_slice(&numbered);
-            Ok(())
-        })?;
-        let mut doubts = Buffer::filled(numbered.len(), 0)?;
+        let (padded_components, regions) = forest.into_numbered()?;
+        let mut doubts = Buffer::filled(regions.vertices(), 0)?;
         doubts[1..=open].fill(doubt::OPEN);
         let mut result = Self { padded_components, vertices: graph.vertices(), regions, doubts };
         if cfg!(debug_assertions) {
@@ -69,12 +65,13 @@ impl<W: Weight, N: Size> Segmentation<W, N> {
     }
 
     /// Replaces edges' ends by the roots of their regions, or during the sweep by something near.
-    pub fn find_regions(&self, mut ends: [&mut [u32]; 2]) {
-        let components = self.components();
-        for ends in &mut ends {
+    #[inline(never)]
+    pub fn find_regions(&self, ends: [&mut [u32]; 2]) {
+        let (components, parents) = (self.components(), self.regions.parents());
+        for ends in ends {
             ends.iter_mut().for_each(|end| *end = components[*end as usize]);
+            ends.iter_mut().for_each(|end| *end = ancestor(parents, *end));
         }
-        self.regions.look_up(ends);
     }
 
     /// Replaces `components` of a whole graph by their labels, which count from 1 in the order in

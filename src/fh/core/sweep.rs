@@ -13,7 +13,7 @@ use crate::base::bits::{self, WORD};
 use crate::base::error::Result;
 use crate::base::memory::Buffer;
 use crate::base::parallel::{self, STRIDE};
-use crate::base::simd::vectorized;
+use crate::base::simd::{LOOK_AHEAD, prefetch, vectorized};
 use crate::base::weight::Weight;
 use crate::graph::columns::Columns;
 use crate::graph::{Edge, Graph, Phase};
@@ -29,7 +29,7 @@ pub mod doubt {
 
 /// Joins the small regions. The doubts come with [`doubt::OPEN`] set, and gain the other one.
 ///
-/// Only the edges at a small, closed component are read. An edge between any others is either
+/// Only the edges at a small, closed component need be read. An edge between any others is either
 /// refused, or left to a larger part because one end is unsure.
 pub fn sweep<W: Weight, N: Size>(
     graph: &impl Graph<W>,
@@ -37,10 +37,13 @@ pub fn sweep<W: Weight, N: Size>(
     min_size: u64,
 ) -> Result<()> {
     let Some(small) = small_vertices(segmentation, min_size)? else { return Ok(()) };
-    let narrowed = graph.narrowed(&small)?;
+    // Where many vertices are small, picking out their edges costs more than it saves.
+    let few = (bits::count(&small) <= graph.vertices() / 4).then_some(&*small);
+    let narrowed = graph.narrowed(few)?;
     let graph = narrowed.as_ref().unwrap_or(graph);
     let groups = Groups::new(segmentation.doubts.len())?;
-    let mut sweep = Sweep { segmentation, small: &small, groups, min_size };
+    let mut sweep =
+        Sweep { segmentation, small: few.filter(|_| narrowed.is_none()), groups, min_size };
 
     let Rounds { batches, mut sorters } = Rounds::new(graph, 0, Phase::Sweep)?;
     for round in batches.chunks(sorters.len()) {
@@ -106,8 +109,8 @@ fn order_ties<W: Weight>(graph: &impl Graph<W>, edges: &mut [Edge<W>]) -> Result
 
 struct Sweep<'a, W, N> {
     segmentation: &'a mut Segmentation<W, N>,
-    /// The result of [`small_vertices`].
-    small: &'a [u64],
+    /// The result of [`small_vertices`], if the screen has to pick out their edges.
+    small: Option<&'a [u64]>,
     groups: Groups,
     min_size: u64,
 }
@@ -115,7 +118,9 @@ struct Sweep<'a, W, N> {
 impl<W: Weight, N: Size> Sweep<'_, W, N> {
     /// Moves to `survivors` the edges that may lead out of a small region, and counts them.
     fn screen(&self, edges: &mut Columns<W>, survivors: &mut [Edge<W>]) -> usize {
-        edges.retain(|[a, b]| bits::contains(self.small, a) | bits::contains(self.small, b));
+        if let Some(small) = self.small {
+            edges.retain(|[a, b]| bits::contains(small, a) | bits::contains(small, b));
+        }
         self.segmentation.find_regions(edges.ends_mut());
         let count = edges.drain_crossing(u32::MAX, survivors);
         let (components, min_size) = (self.segmentation.regions.components(), self.min_size);
@@ -133,7 +138,11 @@ impl<W: Weight, N: Size> Sweep<'_, W, N> {
         for edges in edges.chunks(STRIDE) {
             parallel::check()?;
             regions.edit(|trees| {
-                for edge in edges {
+                for (index, edge) in edges.iter().enumerate() {
+                    if let Some(later) = edges.get(index + LOOK_AHEAD) {
+                        trees.look_ahead(later.ends);
+                        later.ends.into_iter().for_each(|end| prefetch(doubts, end as usize));
+                    }
                     let [a, b] = trees.roots(edge.ends);
                     if (a == b) | (trees.size(a).min(trees.size(b)) >= min_size) {
                         continue;

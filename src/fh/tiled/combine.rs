@@ -123,3 +123,34 @@ fn stitch<W: Weight>(
     });
     Ok((stitches, seam))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::remainder::{Link, Node};
+    use super::*;
+    use crate::base::memory::Buffer;
+    use crate::fh::core::predicate::Rule;
+
+    #[test]
+    fn sizes_count_beyond_32_bits() {
+        const HALF: u64 = 3_000_000_000;
+        let half = |nodes: &[Node<f32>], links: &[Link<f32>]| Remainder {
+            nodes: Buffer::collect(nodes.iter().copied()).unwrap(),
+            links: Link::bucket(links).unwrap(),
+            seam: vec![SeamPixel { pixel: HALF, node: 0 }],
+        };
+        let node = |first, size| Node { size, first, internal: 0.0 };
+        // One row is flat but for its last pixel, which differs by 1.
+        let left = half(&[node(0, HALF)], &[]);
+        let right =
+            half(&[node(HALF, HALF), node(2 * HALF, 1)], &[Link::new(1.0, [0, 1], 0, true)]);
+        let whole = Block { start: [0; 3], end: [1, 1, 2 * HALF as usize + 1] };
+        for (k, firsts) in [(5.9e9, vec![0, 2 * HALF]), (6.1e9, vec![0])] {
+            let criterion = Criterion::new(k, Rule::Paper, 0);
+            let mut found =
+                combine(&[&left, &right], whole, whole, &criterion, 1).unwrap().finished;
+            found.sort_unstable();
+            assert_eq!(found, firsts);
+        }
+    }
+}

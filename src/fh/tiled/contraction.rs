@@ -1,7 +1,7 @@
 //! Sorts a block's regions into finished ones and nodes, and packs the remainder.
 
 use super::link_set::{Candidate, Candidates, Precedence};
-use super::partition::Partition;
+use super::partition::{Partition, Region};
 use super::remainder::{Link, NODE_BITS, Node, Remainder, SeamPixel};
 use crate::base::error::{Result, at_most};
 use crate::base::memory::{self, Buffer};
@@ -35,8 +35,11 @@ impl<W: Weight> Contraction<W> {
         // A region is unfinished if it is open or has a link. Those are marked with 1 at first.
         let mut buffer = Buffer::collect(regions.iter().map(|region| u32::from(region.is_open())))?;
         let numbers = &mut *buffer;
-        let ends = strides.clone().flatten().flat_map(Candidate::ends);
-        ends.for_each(|end| numbers[end.region() as usize] = 1);
+        // Unless the sweep left something undecided, all links are between open regions.
+        if regions.iter().any(Region::is_unsure) {
+            let ends = strides.clone().flatten().flat_map(Candidate::ends);
+            ends.for_each(|end| numbers[end.region() as usize] = 1);
+        }
         debug_assert_eq!(numbers[0], 0, "masked pixels have no edges");
         let node_count = numbers.iter().sum::<u32>() as usize;
         at_most(1 << NODE_BITS, node_count, "unfinished regions in one block")?;

@@ -27,6 +27,10 @@ impl<W> Region<W> {
     pub fn is_open(&self) -> bool {
         self.membership.0 & Membership::MAY_MERGE != 0
     }
+
+    pub fn is_unsure(&self) -> bool {
+        self.membership.0 & Membership::UNSURE != 0
+    }
 }
 
 /// A vertex's region, above two doubts.

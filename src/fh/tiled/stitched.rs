@@ -132,10 +132,8 @@ impl<W: Weight> Graph<W> for Stitched<'_, W> {
         Ok(())
     }
 
-    fn narrowed(&self, small: &[u64]) -> Result<Option<Self>> {
-        if bits::count(small) > self.vertices / 4 {
-            return Ok(None);
-        }
+    fn narrowed(&self, small: Option<&[u64]>) -> Result<Option<Self>> {
+        let Some(small) = small else { return Ok(None) };
         let children = parallel::map(&self.children, |child| child.narrowed(small))?;
         Ok(Some(Self { children, stitches: Vec::new(), ..*self }))
     }

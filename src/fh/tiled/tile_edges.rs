@@ -129,11 +129,9 @@ impl<W: Weight> Graph<W> for TileEdges<'_, W> {
     }
 
     /// The sweep takes only edges of the minimum spanning tree, which are all among the needed.
-    fn narrowed(&self, small: &[u64]) -> Result<Option<Self>> {
+    fn narrowed(&self, small: Option<&[u64]>) -> Result<Option<Self>> {
         let Pruned { graph, needed, .. } = self.pruned;
-        if bits::count(small) > graph.block.pixels() / 4 {
-            return Ok(Some(Self { own: None, ..*self }));
-        }
+        let Some(small) = small else { return Ok(Some(Self { own: None, ..*self })) };
         let mut chosen = needed.copy()?;
         for (direction, chosen) in graph.directions.iter().zip(chosen.chunks_mut(graph.words())) {
             let words = (graph.block.pixels() - direction.offset).div_ceil(WORD);

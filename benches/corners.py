@@ -74,18 +74,21 @@ def volumes() -> Iterator[list[object]]:
 def bands() -> Iterator[list[object]]:
     """16 bits on one thread: nanoseconds per sample, and the share of finding the spans."""
     pixels, random = photo("Dune", (500, 400)), np.random.default_rng(0)
-    for count in (1, 3, 13, 50, 200):
-        noise = random.normal(500, 20, (400, 500, count))
+    y, x = np.indices(pixels.shape[:2])
+    corners = abs(x / 500 - 0.5) + abs(y / 400 - 0.5) > 0.62
+    for count, has_nodata in [*((count, False) for count in (1, 3, 13, 50, 200)), (13, True)]:
+        noise = random.normal(500, 20, (*corners.shape, count))
         last = (pixels @ random.random((3, count)) * 20 + noise).astype(np.uint16)
+        last[corners & has_nodata] = 0
         first = np.moveaxis(last, -1, 0).copy()
         assert np.array_equal(
             fhseg.segment(last, channel_axis=-1), fhseg.segment(first, channel_axis=0)
         )
-        row: list[object] = [count]
+        row: list[object] = [f"{count}, with nodata in the corners" if has_nodata else count]
         for values, axis in ((last, -1), (first, 0)):
             whole, spans = race(
                 partial(fhseg.segment, values, channel_axis=axis, threads=1),
-                partial(_core.block_histograms, as_picture(values, axis), (0, 0, 0), 400 * 500),
+                partial(_core.block_histograms, as_picture(values, axis), (0, 0, 0), corners.size),
             )
             row += [f"{whole / values.size * 1e9:.1f} ns", f"{spans / whole:.0%}"]
         yield row

@@ -114,6 +114,9 @@ def knn_rows() -> Iterator[list[str]]:
     ]:
         used = extra_memory(f"pixels = photo({name!r}, {size})", "fhseg.segment_knn(pixels)")
         yield [f"{name}, {size[0]}x{size[1]}", f"{used / np.prod(size):.0f}"]
+    blocks = "pixels = photo('Garden', (16, 9)).repeat(120, axis=0).repeat(120, axis=1)"
+    used = extra_memory(blocks, "fhseg.segment_knn(pixels)")
+    yield ["Flat squares, 1920x1080", f"{used / (1920 * 1080):.0f}"]
 
 
 def opencv_search(pixels: Array, mode: str) -> Array:
@@ -192,7 +195,7 @@ def recall() -> None:
 
 
 def knn() -> None:
-    table("Memory of `segment_knn`", ["Photograph", "Bytes per pixel"], knn_rows())
+    table("Memory of `segment_knn`", ["Picture", "Bytes per pixel"], knn_rows())
 
 
 PARTS = {part.__name__: part for part in (surfaces, proposals, recall, knn)}

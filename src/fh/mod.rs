@@ -28,7 +28,7 @@
 //! | Sort them | `graph/buckets.rs` coarsely, then `core/sorter.rs` |
 //! | The union-find | `core/forest.rs` |
 //! | The predicate | `core/predicate.rs`, with a caller's own τ in `core/threshold.rs` |
-//! | The merge loop | `core/merge_loop.rs`, which `core/merging.rs` feeds |
+//! | The merge loop | `core/merge_loop.rs`, which `core/merging.rs` feeds, after `core/lightest.rs` |
 //! | The sweep | `core/sweep.rs` |
 //! | All of it, and the labels | `core/segmentation.rs`: start reading at `label_graph` |
 //!

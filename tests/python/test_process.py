@@ -122,6 +122,22 @@ def test_scratch_memory_goes_back_after_a_call(threads):
     assert float(kept) < 100
 
 
+@linux_only
+def test_nearest_neighbours_in_a_flat_picture_take_little_memory():
+    per_pixel = run("""
+        from pathlib import Path
+        def peak():
+            status = Path("/proc/self/status").read_text()
+            return 1024 * int(status.split("VmHWM:")[1].split()[0])
+        colors = np.random.default_rng(0).integers(0, 256, (10, 14, 3), np.uint8)
+        picture = colors.repeat(100, axis=0).repeat(100, axis=1)
+        before = peak()
+        fhseg.segment_knn(picture, threads=2)
+        print((peak() - before) / (1000 * 1400))
+    """)
+    assert 50 < float(per_pixel) < 130
+
+
 def test_exiting_while_a_daemon_thread_calls_a_tau_is_clean():
     for pause in np.linspace(0.02, 0.1, 8):
         assert run(f"""

@@ -159,7 +159,8 @@ impl<W: Weight, N: Size> Merging<W, N> {
     }
 }
 
-fn join_all<W: Weight, N: Size>(
+/// Joins the ends of sure edges.
+pub fn join_all<W: Weight, N: Size>(
     forest: &mut Forest<W, N>,
     edges: &[Edge<W>],
     perimeters: &mut Option<Perimeters>,
@@ -189,5 +190,5 @@ fn retain_acceptable<W: Weight, N: Size>(
     let refuses = |end: usize| {
         (parents[end] as usize == end) & estimate.surely_refuses(floor, components[end])
     };
-    retain(edges, |[a, b]| !(refuses(a) | refuses(b)))
+    retain(edges, |Edge { ends: [a, b], .. }| !(refuses(a as usize) | refuses(b as usize)))
 }

@@ -7,6 +7,7 @@ pub mod chains;
 pub mod forest;
 mod groups;
 mod invariants;
+mod lightest;
 mod merge_loop;
 pub mod merging;
 pub mod perimeters;

@@ -2,6 +2,7 @@
 
 use super::forest::{Component, Forest, Sentinel, Size, ancestor};
 use super::invariants::{check_merged, check_swept};
+use super::lightest::join_lightest;
 use super::merging::Merging;
 use super::predicate::Criterion;
 use super::sweep::{doubt, sweep};
@@ -13,10 +14,11 @@ use crate::graph::Graph;
 /// Segments a whole graph.
 pub fn label_graph<W: Weight>(graph: &impl Graph<W>, criterion: &Criterion) -> Result<Vec<i32>> {
     let lone = Component { size: 1u32, internal: W::zero() };
-    let forest = Forest::new(graph.vertices(), |components| {
+    let mut forest = Forest::new(graph.vertices(), |components| {
         components.fill(lone);
         Ok(())
     })?;
+    join_lightest(graph, &mut forest, criterion.lone_limit())?;
     let merging = Merging::new(graph, forest, &[], None)?;
     let segmentation = Segmentation::new(graph, merging, criterion)?;
     let mut labels = memory::collect(segmentation.components().iter().map(|&c| c as i32))?;

@@ -91,14 +91,14 @@ impl<W: Weight> Sorter<W> {
     }
 }
 
-/// Moves to the front the edges whose ends `matter`, and counts them, without a branch.
+/// Moves to the front the edges that `matter`, and counts them, without a branch.
 #[inline(never)]
-pub fn retain<W: Weight>(edges: &mut [Edge<W>], matter: impl Fn([usize; 2]) -> bool) -> usize {
+pub fn retain<W: Weight>(edges: &mut [Edge<W>], matter: impl Fn(Edge<W>) -> bool) -> usize {
     let mut count = 0;
     for index in 0..edges.len() {
         let edge = edges[index];
         edges[count] = edge;
-        count += usize::from(matter(edge.ends.map(|end| end as usize)));
+        count += usize::from(matter(edge));
     }
     count
 }

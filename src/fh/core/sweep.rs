@@ -124,8 +124,8 @@ impl<W: Weight, N: Size> Sweep<'_, W, N> {
         self.segmentation.find_regions(edges.ends_mut());
         let count = edges.drain_crossing(u32::MAX, survivors);
         let (components, min_size) = (self.segmentation.regions.components(), self.min_size);
-        retain(&mut survivors[..count], |[a, b]| {
-            components[a].size.min(components[b].size).into() < min_size
+        retain(&mut survivors[..count], |Edge { ends: [a, b], .. }| {
+            components[a as usize].size.min(components[b as usize].size).into() < min_size
         })
     }
 

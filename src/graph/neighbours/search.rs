@@ -46,6 +46,7 @@ pub fn nearest<W: Weight>(all: &mut Neighbourhoods<W>, count: usize) -> Result<(
         Ok(lists)
     })?;
     tree.release();
+    places.release();
     all.add(parts)
 }
 

@@ -54,6 +54,7 @@
 //!   **limit** is the heaviest edge that it **accepts**. It **refuses** any heavier one.
 //! - A component that has refused an edge is **frozen**. Later edges are no lighter, so merging
 //!   never changes it again.
+//! - Once merging ends, the components are **numbered**, and the sweep works on those numbers.
 //! - A region is **small** while it has fewer vertices than `min_size`.
 //! - A **sure** edge is known to be joined whatever the rest of the graph holds, so it needs no
 //!   sorting. A **chain** is a stretch of a row whose pixels are linked by sure edges.

@@ -160,9 +160,9 @@ impl<W: Weight, N: Size> Forest<W, N> {
         &self.joins[..self.join_count]
     }
 
-    /// The roots that were hung under a sentinel, in that order.
-    pub fn marked(&self, sentinel: Sentinel) -> &[u32] {
-        &self.marked[sentinel as usize][..self.marked_counts[sentinel as usize]]
+    /// How many components have opened.
+    pub fn open_count(&self) -> usize {
+        self.marked_counts[Sentinel::Open as usize]
     }
 
     /// The roots that are under no sentinel.

@@ -24,7 +24,9 @@ pub fn join_lightest<W: Weight, N: Size>(
     lone_limit: W,
 ) -> Result<()> {
     let batches = buckets::batches(&graph.bounds(), 0, 1)?;
-    let Some(first) = batches.first() else { return Ok(()) };
+    let Some(first) = batches.first().filter(|first| first.floor::<W>() <= lone_limit) else {
+        return Ok(());
+    };
     let (mut columns, mut edges) = (Columns::new()?, [Edge::zeroed(); HANDFUL]);
     let mut for_handfuls = |visit: &mut dyn FnMut(&mut [Edge<W>])| {
         graph.handfuls(first, Phase::Merging).try_for_each(|add_handful| {

@@ -35,7 +35,7 @@ impl<W: Weight, N: Size> MergeLoop<'_, W, N> {
     /// Equal weights may be taken in any order. Making their joins before deferring any of them
     /// keeps openness from spreading through a flat area, which would leave each pixel undecided.
     pub fn take(&mut self, mut edges: &[Edge<W>]) -> Result<bool> {
-        while !self.forest.marked(Sentinel::Open).is_empty()
+        while self.forest.open_count() > 0
             && let Some(tie) = long_tie(edges)
         {
             let (lighter, tied) = (&edges[..tie.start], &edges[tie.clone()]);

@@ -1,6 +1,6 @@
 //! The whole algorithm on one graph: merging, the sweep, and the labels.
 
-use super::forest::{Component, Forest, Sentinel, Size, ancestor};
+use super::forest::{Component, Forest, Size, ancestor};
 use super::invariants::{check_merged, check_swept};
 use super::lightest::join_lightest;
 use super::merging::Merging;
@@ -45,7 +45,7 @@ impl<W: Weight, N: Size> Segmentation<W, N> {
         criterion: &Criterion,
     ) -> Result<Self> {
         let forest = merging.finish(graph, criterion)?;
-        let open = forest.marked(Sentinel::Open).len();
+        let open = forest.open_count();
         let (padded_components, regions) = forest.into_numbered()?;
         let mut doubts = Buffer::filled(regions.vertices(), 0)?;
         doubts[1..=open].fill(doubt::OPEN);

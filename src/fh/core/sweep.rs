@@ -41,7 +41,8 @@ pub fn sweep<W: Weight, N: Size>(
     let few = (bits::count(&small) <= graph.vertices() / 4).then_some(&*small);
     let narrowed = graph.narrowed(few)?;
     let graph = narrowed.as_ref().unwrap_or(graph);
-    let groups = Groups::new(segmentation.doubts.len())?;
+    let doubts = &segmentation.doubts;
+    let groups = Groups::new(if doubts.contains(&doubt::OPEN) { doubts.len() } else { 0 })?;
     let mut sweep =
         Sweep { segmentation, small: few.filter(|_| narrowed.is_none()), groups, min_size };
 

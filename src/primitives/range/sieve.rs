@@ -106,6 +106,7 @@ impl<'a, T: Sample> Sifter<'a, T> {
         let bound = |end: usize| repeated(sieves.iter().map(|sieve| sieve.middle[end]), len);
         let (bounds, room) = ([bound(0)?, bound(1)?], len.next_multiple_of(WORD));
         let (words, outside) = (Buffer::stale(room / WORD)?, Buffer::stale(room)?);
+        // A sieve seldom catches more than this.
         let catch = |_| {
             Ok(Catch { values: memory::with_capacity(block.pixels() / 48)?, ..Catch::default() })
         };

@@ -28,17 +28,23 @@ pub fn survey(image: &Image, origin: [usize; 3], tail: u64) -> Result<Vec<Histog
             let sieves =
                 parallel::map(0..together, |band| sieve(&bands, &sample, band, sample_tail))?;
             let histograms = histograms(&bands, &sieves, tail)?;
-            if !histograms.iter().flat_map(Histogram::bins).all(|bin| bin.value.is_finite()) {
-                Extremes::of(image, origin)?;
-                ensure!(false, "image changed while it was being read");
-            }
-            if sieves.iter().zip(&histograms).all(|(sieve, all)| all.may_lump(sieve.middle, tail)) {
+            let suffices = |(sieve, all): (&Sieve, &Histogram)| all.may_lump(sieve.middle, tail);
+            if !are_finite(&histograms) || sieves.iter().zip(&histograms).all(suffices) {
                 return Ok(histograms);
             }
             sample_tail *= 4;
         }
     })?;
-    memory::try_collect(groups.into_iter().flatten().map(Ok))
+    let histograms = memory::try_collect(groups.into_iter().flatten().map(Ok))?;
+    if !are_finite(&histograms) {
+        Extremes::of(image, origin)?;
+        ensure!(false, "image changed while it was being read");
+    }
+    Ok(histograms)
+}
+
+fn are_finite(histograms: &[Histogram]) -> bool {
+    histograms.iter().flat_map(Histogram::bins).all(|bin| bin.value.is_finite())
 }
 
 /// One pass over some bands, with a sieve for each.

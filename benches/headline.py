@@ -10,7 +10,7 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import cv2
 import numpy as np
@@ -19,8 +19,8 @@ from numpy.typing import NDArray
 import fhseg
 from common import PHOTOS, extra_memory, opencv, race, table, times
 
-Photo: TypeAlias = NDArray[np.uint8]
-Seconds: TypeAlias = NDArray[np.float64]
+type Photo = NDArray[np.uint8]
+type Seconds = NDArray[np.float64]
 
 COLORS = ("euclidean", "planes")
 # In each collection, a photograph of 15 megapixels or more comes first. Two of 2 to 7 follow.

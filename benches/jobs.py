@@ -187,7 +187,7 @@ def proposals() -> None:
 def recall() -> None:
     methods = {
         "OpenCV, fast": partial(opencv_search, mode="fast"),
-        **{mode: partial(fhseg.selective_search, mode=mode) for mode in get_args(Mode)},
+        **{mode: partial(fhseg.selective_search, mode=mode) for mode in get_args(Mode.__value__)},
     }
     header = [f"{first} at {overlap}" for overlap in (0.5, 0.7) for first in (30, 100, 300, "All")]
     rows = recall_rows(Path(os.environ["FHSEG_BSDS"]) / "val", methods)

@@ -95,7 +95,9 @@ def superpixel_scores(pictures: list[Any], truths: list[Any]) -> Iterator[list[o
 
     peers = None
     for name, method in SUPERPIXELS.items():
-        wrong, count, largest = np.mean([*map(measure, map(method, pictures), truths)], axis=0)
+        wrong, count, largest = np.mean(
+            [*map(measure, map(method, pictures), truths, strict=True)], axis=0
+        )
         peers = peers or wrong
         yield [name, f"{wrong:.1%}", f"{wrong / peers:.2f}", f"{count:.0f}", f"{largest:.1%}"]
 

@@ -52,10 +52,12 @@ fn prune(grid: &Grid) -> Result<Pruned<f32>> {
 /// Every set of vector instructions that this processor has.
 pub fn vector_levels() -> Vec<Level> {
     let best = Level::new();
-    #[cfg(target_arch = "x86_64")]
-    let lesser = [best.as_sse4_2().map(Level::Sse4_2), best.as_avx2().map(Level::Avx2)];
-    #[cfg(not(target_arch = "x86_64"))]
-    let lesser = [None];
+    let lesser = cfg_select! {
+        target_arch = "x86_64" => {
+            [best.as_sse4_2().map(Level::Sse4_2), best.as_avx2().map(Level::Avx2)]
+        }
+        _ => [None],
+    };
     [Level::baseline(), best].into_iter().chain(lesser.into_iter().flatten()).collect()
 }
 

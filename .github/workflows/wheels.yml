@@ -19,7 +19,7 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.11"
+          python-version-file: .python-version
       - uses: PyO3/maturin-action@v1
         with:
           args: --release --locked --out dist
@@ -29,14 +29,14 @@ jobs:
           name: wheel-${{ matrix.os }}
           path: dist
 
-  # One wheel serves every Python from 3.11 on, so it is tested on the oldest and the newest.
+  # One wheel serves every Python from 3.14 on, so it is tested on the oldest and the newest.
   test:
     needs: wheel
     strategy:
       fail-fast: false
       matrix:
         os: [ubuntu-latest, ubuntu-24.04-arm, macos-latest, macos-15-intel, windows-latest]
-        python: ["3.11", "3.x"]
+        python: ["3.14", "3.x"]
     runs-on: ${{ matrix.os }}
     defaults:
       run:
@@ -53,7 +53,6 @@ jobs:
           path: dist
       - name: Test the wheel with all extras
         run: |
-          python -m pip install "pip>=25.1"
           python -m pip install --prefer-binary --group dev "$(echo dist/*.whl)[all]"
           python -m pytest tests/python
 

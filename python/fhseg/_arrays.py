@@ -1,7 +1,7 @@
 """Turns whatever a caller hands over into flat arrays that Rust can borrow."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple, TypeAlias, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from . import _containers, _core
 from ._options import first_label, integer, number_or_list
 
-ChannelAxis: TypeAlias = int | str | None
-Labels: TypeAlias = NDArray[np.int32]
-DataRange: TypeAlias = float | Sequence[float] | NDArray[Any] | None
+type ChannelAxis = int | str | None
+type Labels = NDArray[np.int32]
+type DataRange = float | Sequence[float] | NDArray[Any] | None
 
 _MOST_COLOUR_CHANNELS = 4
 

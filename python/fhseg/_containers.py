@@ -76,7 +76,7 @@ class Nodata(NamedTuple):
     includes_nan: bool
 
     @classmethod
-    def of(cls, source: Any) -> "Nodata":
+    def of(cls, source: Any) -> Nodata:
         """What an xarray or a zarr array declares. In an xarray, NaN always means missing."""
         attributes = getattr(source, "attrs", {})
         declared = [np.ravel(attributes[n]).tolist() for n in _NODATA_NAMES if n in attributes]

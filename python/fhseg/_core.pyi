@@ -1,5 +1,5 @@
 from collections.abc import Sequence
-from typing import Any, Literal, Self, TypeAlias, TypedDict, final
+from typing import Any, Literal, Self, TypedDict, final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,11 +11,11 @@ from ._surfaces import PointSettings
 from .dask._chunks import Box
 from .dask._tasks import Inputs, Place
 
-_Floats: TypeAlias = NDArray[np.float64]
-_Histograms: TypeAlias = list[NDArray[np.uint64]]
-_Bytes: TypeAlias = NDArray[np.uint8]
-_Counts: TypeAlias = NDArray[np.int64]
-_Indices: TypeAlias = NDArray[np.uint32]
+type _Floats = NDArray[np.float64]
+type _Histograms = list[NDArray[np.uint64]]
+type _Bytes = NDArray[np.uint8]
+type _Counts = NDArray[np.int64]
+type _Indices = NDArray[np.uint32]
 
 __all__ = [
     "Grouped",

@@ -31,7 +31,7 @@ class LabelArray(NamedTuple):
     # The type that the caller's labels had.
     dtype: np.dtype[Any]
 
-    def hiding(self, included: NDArray[Any] | None) -> "LabelArray":
+    def hiding(self, included: NDArray[Any] | None) -> LabelArray:
         """The same labels, with background wherever `included` is false."""
         if included is None:
             return self
@@ -97,7 +97,7 @@ class LabelCoding(NamedTuple):
     stored: np.dtype[Any] | None
 
     @classmethod
-    def of(cls, labels: Any, background: object) -> "LabelCoding":
+    def of(cls, labels: Any, background: object) -> LabelCoding:
         label, nodata = background_label(background), _containers.Nodata.of(labels)
         stored = np.dtype(getattr(labels, "encoding", {}).get("dtype", float))
         is_converted = stored.kind in "iu" and labels.dtype.kind == "f"

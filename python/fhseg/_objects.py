@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,8 +12,8 @@ from ._arrays import ChannelAxis, DataRange, Labels, Picture, as_picture, as_res
 from ._labelled import labelled
 from ._options import Scales, count, number, number_list, optional_count, thread_count
 
-Cost: TypeAlias = Literal["auto", "fitted", "ward"]
-Counts: TypeAlias = int | Sequence[int] | NDArray[Any]
+type Cost = Literal["auto", "fitted", "ward"]
+type Counts = int | Sequence[int] | NDArray[Any]
 
 
 class _Options(NamedTuple):

@@ -2,17 +2,17 @@
 
 import numbers
 from collections.abc import Callable, Mapping, Sequence, Set
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _core
 
-Color: TypeAlias = Literal["planes", "euclidean", "lab"]
-Scales: TypeAlias = float | Sequence[float] | NDArray[Any]
-Threshold: TypeAlias = Callable[[NDArray[np.int64]], ArrayLike] | Literal["perimeter"] | None
-Tau: TypeAlias = tuple["_Factors", int] | str | None
+type Color = Literal["planes", "euclidean", "lab"]
+type Scales = float | Sequence[float] | NDArray[Any]
+type Threshold = Callable[[NDArray[np.int64]], ArrayLike] | Literal["perimeter"] | None
+type Tau = tuple[_Factors, int] | str | None
 
 # Counts beyond this mean "all of them", and still fit the kernels' integers.
 _LARGEST_COUNT = 2**62

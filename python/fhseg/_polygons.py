@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike, NDArray
 from ._labelled import label_array, without_band
 from ._options import number_list
 
-Transform: TypeAlias = Sequence[float] | NDArray[Any] | None
+type Transform = Sequence[float] | NDArray[Any] | None
 # Geometries in well-known binary, some regions at a time.
-Batches: TypeAlias = Iterator[list[bytes]]
+type Batches = Iterator[list[bytes]]
 
 # A run gives at most four points, so a batch's geometries take some tens of megabytes.
 _BATCH_RUNS = 2**19

@@ -1,7 +1,7 @@
 """Reduces the values on each region to one row."""
 
 import math
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,7 +10,7 @@ from . import _containers, _core
 from ._arrays import ChannelAxis, Picture, as_picture
 from ._labelled import aligned, label_array, list_picture
 
-Reduce: TypeAlias = Literal["mean", "sum", "min", "max", "median", "mode"]
+type Reduce = Literal["mean", "sum", "min", "max", "median", "mode"]
 
 # Beyond this, float64 cannot tell neighbouring integers apart.
 _LARGEST_EXACT = 2**53

@@ -1,7 +1,7 @@
 """Boxes that may hold objects."""
 
 import numbers
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,7 +10,7 @@ from . import _core
 from ._arrays import ChannelAxis, DataRange, as_picture
 from ._options import integer, optional_count, thread_count
 
-Mode: TypeAlias = Literal["single", "fast", "quality", "tree"]
+type Mode = Literal["single", "fast", "quality", "tree"]
 
 
 def selective_search(

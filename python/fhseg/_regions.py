@@ -1,7 +1,7 @@
 """Measures, cleans and merges the regions of any label array."""
 
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,7 +11,7 @@ from ._arrays import ChannelAxis, DataRange, Labels, Picture
 from ._labelled import label_array, labelled
 from ._options import number_list, optional_count
 
-Stats: TypeAlias = dict[str, NDArray[Any]]
+type Stats = dict[str, NDArray[Any]]
 
 
 def region_stats(

@@ -5,7 +5,7 @@ are taken as given, connected or not.
 """
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -22,7 +22,7 @@ __all__ = [
     "variation_of_information",
 ]
 
-Truths: TypeAlias = ArrayLike | Sequence[ArrayLike]
+type Truths = ArrayLike | Sequence[ArrayLike]
 
 
 class Scores(NamedTuple):

@@ -5,6 +5,7 @@ use bytemuck::{Pod, Zeroable};
 use memmap2::MmapMut;
 use std::cell::RefCell;
 use std::marker::PhantomData;
+use std::mem::DropGuard;
 use std::ops::{Deref, DerefMut};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard};
@@ -137,20 +138,11 @@ fn make_room(bytes: usize) {
     drop(spare);
 }
 
-/// While one of these lives, freed buffers of any size are kept until new memory is needed.
-pub struct Recycling(());
-
-impl Recycling {
-    pub fn start() -> Self {
-        RECYCLERS.fetch_add(1, Relaxed);
-        Self(())
-    }
-}
-
-impl Drop for Recycling {
-    fn drop(&mut self) {
-        RECYCLERS.fetch_sub(1, Relaxed);
-    }
+/// Runs `work`. Meanwhile, freed buffers of any size are kept until new memory is needed.
+pub fn keeping_all<R>(work: impl FnOnce() -> R) -> R {
+    RECYCLERS.fetch_add(1, Relaxed);
+    let _leave = DropGuard::new((), |()| _ = RECYCLERS.fetch_sub(1, Relaxed));
+    work()
 }
 
 /// Fails unless a little more memory can be had. A refused `Box` or short `Vec` aborts the process,

@@ -5,6 +5,7 @@ use super::memory;
 use fearless_simd::Level;
 use rayon::prelude::*;
 use std::cell::RefCell;
+use std::mem::DropGuard;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
@@ -50,13 +51,7 @@ impl Context {
     }
 
     pub fn run<R>(self, work: impl FnOnce() -> R) -> R {
-        struct Restore(Context);
-        impl Drop for Restore {
-            fn drop(&mut self) {
-                CONTEXT.set(std::mem::take(&mut self.0));
-            }
-        }
-        let _restore = Restore(CONTEXT.replace(self));
+        let _restore = DropGuard::new(CONTEXT.replace(self), |outer| CONTEXT.set(outer));
         work()
     }
 }
@@ -197,12 +192,10 @@ pub fn join<A: Send, B: Send>(
     Ok((first?, second?))
 }
 
-/// Runs `work` while scratch buffers of any size are [recycled](memory::Recycling), and then gives
+/// Runs `work` while scratch buffers of any size are [recycled](memory::keeping_all), and then gives
 /// back those beyond the usual limit.
 pub fn recycling<R>(work: impl FnOnce() -> R) -> R {
-    let recycling = memory::Recycling::start();
-    let result = work();
-    drop(recycling);
+    let result = memory::keeping_all(work);
     in_the_background(memory::trim_spare);
     result
 }

@@ -123,9 +123,9 @@ impl MergeTree {
                     contours[pixels].iter_mut().for_each(|pixel| *pixel = pixel.max(level));
                 }
             };
-            for runs in row.windows(2) {
-                let end = runs[0].pixels().end;
-                draw([runs[0].region, runs[1].region], end - 1..end);
+            for [left, right] in row.array_windows() {
+                let end = left.pixels().end;
+                draw([left.region, right.region], end - 1..end);
             }
             for (_, step) in self.leaves.steps_to_next_rows(index) {
                 let offset = step * self.leaves.shape.dims[2];

@@ -19,7 +19,7 @@ const MOST_DIGIT_BITS: u32 = 11;
 pub fn sort_by_integer<T: Pod>(items: &mut [T], integer: impl Fn(&T) -> u64) -> Result<()> {
     let least = items.iter().map(&integer).min().unwrap_or(0);
     let span = items.iter().map(&integer).max().unwrap_or(0) - least;
-    let shift = (u64::BITS - span.leading_zeros()).saturating_sub(31);
+    let shift = span.bit_width().saturating_sub(31);
     let key = |item: &T| ((integer(item) - least) >> shift) as u32;
     let (mut copy, mut spare) =
         (Buffer::collect(items.iter().copied())?, Buffer::stale(items.len())?);
@@ -52,7 +52,7 @@ pub fn radix_sort<'a, T: Copy>(
         true => items.len().ilog2() + SPARE_BITS[0],
         false => ((items.len().ilog2() + SPARE_BITS[1]) / 2).min(MOST_DIGIT_BITS) * 2,
     };
-    let shift = (u32::BITS - (keys.end - 1 - keys.start).leading_zeros()).saturating_sub(bits);
+    let shift = (keys.end - 1 - keys.start).bit_width().saturating_sub(bits);
     let (key, least) = (&key, keys.start);
     let prefix = move |item: &T| ((key(item) - least) >> shift) as usize;
     let sorted = if is_small {
@@ -133,7 +133,8 @@ fn in_two_passes<T: Copy>(
 #[inline(never)]
 fn mend<T>(items: &mut [T], prefix: impl Fn(&T) -> usize, order: impl Fn(&T) -> u64) {
     let mut index = 1;
-    while let Some(step) = items[index - 1..].windows(2).position(|w| order(&w[0]) > order(&w[1])) {
+    while let Some(step) = items[index - 1..].array_windows().position(|[a, b]| order(a) > order(b))
+    {
         index += step;
         items.swap(index - 1, index);
         // Usually only two items share the prefix, and the swap has settled them.

@@ -143,9 +143,9 @@ impl Regions {
                 tallies.push(Tally { pair: [a.min(b), a.max(b)], count: pixels.len() as u64, sum });
             }
         };
-        for runs in runs.windows(2) {
-            let end = runs[0].pixels().end;
-            tally([runs[0].region, runs[1].region], end - 1..end, 1);
+        for [left, right] in runs.array_windows() {
+            let end = left.pixels().end;
+            tally([left.region, right.region], end - 1..end, 1);
         }
         for (_, step) in steps {
             let offset = step * self.shape.dims[2];

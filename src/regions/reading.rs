@@ -90,8 +90,7 @@ fn find_runs<T: PrimInt + Sync>(
         parallel::ranges(marks.len(), STRIDE / WORD).zip(parallel::split(&mut runs, counts));
     let highest = parallel::map(pieces.filter(|(_, runs)| !runs.is_empty()), |(words, runs)| {
         let earlier = marks[..words.start].iter().rposition(|&word| word != 0);
-        let mut start =
-            earlier.map_or(0, |at| (at + 1) * WORD - marks[at].leading_zeros() as usize);
+        let mut start = earlier.map_or(0, |at| at * WORD + marks[at].bit_width() as usize);
         let (mut count, mut highest) = (0, 0);
         for at in words {
             let mut word = marks[at];

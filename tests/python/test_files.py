@@ -131,8 +131,6 @@ MASKED = {
 
 @pytest.mark.parametrize("name", WHOLE | MASKED)
 def test_every_form_gives_the_partition(fhseg_cli, name):
-    if name == "ycbcr.tif":
-        pytest.importorskip("PIL", minversion="13", reason="an older Pillow refuses this kind")
     (WHOLE | MASKED)[name](name)
     fhseg_cli(f"segment '{name}' --sigma 0 -o out.npy")
     assert np.array_equal(np.load("out.npy"), MASKED_LABELS if name in MASKED else WHOLE_LABELS)
@@ -297,4 +295,4 @@ def test_threads_decode_what_one_does(fhseg_cli, monkeypatch, name):
     monkeypatch.setattr("fhseg._files.raster._FEWEST_PIXELS_PER_THREAD", 1)
     raster = open_raster(Path(name), Selection(volume=name == "pages.tif"))
     for threads in (2, 3, 100):
-        assert all(map(np.array_equal, raster.load(threads), raster.load(1)))
+        assert all(map(np.array_equal, raster.load(threads), raster.load(1), strict=True))

@@ -94,7 +94,7 @@ def test_scipy_cuts_the_linkage_as_the_tree_does(cost, photo):
     assert hierarchy.is_monotonic(tree.linkage)
     assert hierarchy.to_tree(tree.linkage).count == tree.leaves.max()
     for level in 0.05, 0.3, 0.5, 0.9:
-        clusters = np.append(0, hierarchy.fcluster(tree.linkage, level, "distance"))
+        clusters = np.r_[0, hierarchy.fcluster(tree.linkage, level, "distance")]
         assert np.array_equal(numbered(clusters[tree.leaves]), tree.cut(level=level))
 
 

@@ -12,7 +12,7 @@ import fhseg
 from fhseg._proposals import Mode
 from reference import proposals
 
-every_mode = pytest.mark.parametrize("mode", get_args(Mode))
+every_mode = pytest.mark.parametrize("mode", get_args(Mode.__value__))
 
 
 def patchwork(rng, shape, channels):

@@ -137,8 +137,8 @@ proptest! {
             for ring in outline.polygons.iter().flat_map(|p| p.holes.iter().chain([&p.exterior])) {
                 let corners: std::collections::HashSet<_> = ring.iter().collect();
                 prop_assert_eq!((corners.len() + 1, ring.first()), (ring.len(), ring.last()));
-                for side in ring.windows(2) {
-                    let ([x, y], [next_x, next_y]) = (side[0].map(i64::from), side[1].map(i64::from));
+                for [from, to] in ring.array_windows() {
+                    let ([x, y], [next_x, next_y]) = (from.map(i64::from), to.map(i64::from));
                     area += (next_x - x) * y;
                     length += (next_x - x).abs() + (next_y - y).abs();
                 }

@@ -36,7 +36,7 @@ class Drafts:
         self._swept: set[Path] = set()
         self._is_over = False
 
-    def __enter__(self) -> "Drafts":
+    def __enter__(self) -> Drafts:
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -88,7 +88,7 @@ class Geometry:
             return abs(float(np.linalg.det(matrix[:, :-1])))
         return math.prod(self.spacing or ())
 
-    def of_slice(self, index: int) -> "Geometry":
+    def of_slice(self, index: int) -> Geometry:
         """The geometry of one slice of a volume."""
         place = self.place
         if isinstance(place, InScanner) and index:
@@ -98,14 +98,14 @@ class Geometry:
         spacing, origin = (values and values[-2:] for values in (self.spacing, self.origin))
         return Geometry(spacing, self.unit, origin, place)
 
-    def of_pile(self) -> "Geometry":
+    def of_pile(self) -> Geometry:
         """The geometry of such pictures laid on each other, at an unknown distance."""
         spacing, origin = self.spacing, self.origin
         return replace(
             self, spacing=spacing and (math.nan, *spacing), origin=origin and (0.0, *origin)
         )
 
-    def contradicts(self, other: "Geometry") -> bool:
+    def contradicts(self, other: Geometry) -> bool:
         """Whether both give a place, and not the same. Coordinate systems are not compared."""
         first, second = self._matrix(), other._matrix()
         if first is None or second is None or first.shape != second.shape:
@@ -156,4 +156,4 @@ def scanner_affine(geometry: Geometry) -> NDArray[np.float64]:
     else:
         sizes = np.nan_to_num(geometry.spacing or (), nan=1.0)[::-1]
         affine = np.diag([*sizes, *[1.0] * (4 - len(sizes))])
-    return np.diag([millimetres] * 3 + [1.0]) @ affine
+    return np.array([[millimetres]] * 3 + [[1.0]]) * affine

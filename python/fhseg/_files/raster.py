@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +16,7 @@ MOST_PIXELS = 500_000_000
 _FEWEST_PIXELS_PER_THREAD = 1 << 20
 
 # A slice with a start and a stop for each spatial axis.
-Window: TypeAlias = tuple[slice, ...]
+type Window = tuple[slice, ...]
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,7 @@ class Raster:
         with ThreadPoolExecutor(count) as pool:
             return joined(list(pool.map(read_slab, range(0, length, step))), np.concatenate)
 
-    def in_memory(self) -> "Raster":
+    def in_memory(self) -> Raster:
         """The same raster, decoded once and for all."""
         return replace(self, read=partial(crop, self.load()), tile=(1,) * len(self.shape))
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import scipy.linalg
@@ -13,9 +13,9 @@ from scipy.sparse.linalg import ArpackNoConvergence, LinearOperator, eigsh, splu
 
 from .. import _core
 
-Floats: TypeAlias = NDArray[np.float64]
-Integers: TypeAlias = NDArray[np.integer[Any]]
-Sparse: TypeAlias = Any
+type Floats = NDArray[np.float64]
+type Integers = NDArray[np.integer[Any]]
+type Sparse = Any
 
 # Beyond this many nodes a dense solver wakes BLAS's threads, which then spin on the cores that the
 # next picture needs. Its time is also cubic.

@@ -8,19 +8,11 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from typing import TypeVar
 
 from .._files.errors import describe
 from .report import complain, counted, say
 
-Item = TypeVar("Item")
-Outcome = TypeVar("Outcome")
-
 _GIGABYTE = 10**9
-
-
-def core_count() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class Machine:
@@ -57,7 +49,7 @@ class Machine:
                 self._change.notify_all()
 
 
-def run_batch(
+def run_batch[Item, Outcome](
     items: Sequence[Item],
     work: Callable[[Item, Machine], Outcome],
     threads: int | None,
@@ -85,7 +77,8 @@ def run_batch(
         # Nothing waits for a worker after an interrupt, since it works in drafts.
         threading.Thread(target=serve, daemon=True).start()
 
-    machine = Machine(threads or core_count(), len(items), math.ceil(gigabytes * _GIGABYTE), hire)
+    cores = threads or os.process_cpu_count() or 1
+    machine = Machine(cores, len(items), math.ceil(gigabytes * _GIGABYTE), hire)
     outcomes: dict[int, Outcome] = {}
     try:
         with _progress(0 if quiet else len(items)) as step:
@@ -127,7 +120,7 @@ def _progress(total: int) -> Iterator[Callable[[], AbstractContextManager[None]]
         yield step
 
 
-def run_and_report(
+def run_and_report[Item](
     items: Sequence[Item],
     work: Callable[[Item, Machine], str],
     threads: int | None,

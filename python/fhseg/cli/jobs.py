@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeAlias
 
 from .._files.drafts import Drafts, Output, remove_dead_drafts
 from .._files.names import suffix_of, without_suffix
@@ -16,7 +15,7 @@ from .overwrites import check_overwrites, check_replaceable
 from .report import UsageError
 
 # The suffixes that each output option allows, with the default first. Results appear in this order.
-Formats: TypeAlias = Mapping[str, Sequence[str]]
+type Formats = Mapping[str, Sequence[str]]
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import bisect
 import itertools
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import dask.array as da
 import numpy as np
@@ -12,7 +12,7 @@ import numpy as np
 from .._arrays import channels_last
 from .._containers import is_xarray
 
-Index: TypeAlias = tuple[int, ...]
+type Index = tuple[int, ...]
 
 # Enough to make seams and task overhead small, and few enough to keep every core busy.
 _CHUNK_PIXELS = 2048 * 2048
@@ -26,14 +26,17 @@ class Box(NamedTuple):
     def shape(self) -> Index:
         return tuple(stop - start for start, stop in zip(self.start, self.stop, strict=True))
 
-    def within(self, outer: "Box") -> tuple[slice, ...]:
+    def within(self, outer: Box) -> tuple[slice, ...]:
         """Where this lies in an array that covers `outer`."""
         return tuple(slice(a - o, b - o) for a, b, o in zip(*self, outer.start, strict=True))
 
-    def overlap(self, other: "Box") -> "Box":
-        return Box(tuple(map(max, self.start, other.start)), tuple(map(min, self.stop, other.stop)))
+    def overlap(self, other: Box) -> Box:
+        return Box(
+            tuple(map(max, self.start, other.start, strict=True)),
+            tuple(map(min, self.stop, other.stop, strict=True)),
+        )
 
-    def as_volume(self) -> "Box":
+    def as_volume(self) -> Box:
         """The kernels take a picture as a volume of depth 1."""
         return self if len(self.start) == 3 else Box((0, *self.start), (1, *self.stop))
 
@@ -49,7 +52,9 @@ class Chunking:
 
     def box(self, chunks: Box) -> Box:
         """The pixels of a box of chunks."""
-        start, stop = (tuple(map(list.__getitem__, self.bounds, corner)) for corner in chunks)
+        start, stop = (
+            tuple(map(list.__getitem__, self.bounds, corner, strict=True)) for corner in chunks
+        )
         return Box(start, stop)
 
     def chunk(self, index: Index) -> Box:

@@ -24,7 +24,7 @@ class _Node:
     count: Key
     finished: Key
     chunks: Box
-    children: Sequence["_Node"]
+    children: Sequence[_Node]
 
 
 class Builder:

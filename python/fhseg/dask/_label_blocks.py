@@ -16,7 +16,7 @@ class LabelBlocks(NamedTuple):
     coding: LabelCoding
 
     @classmethod
-    def of(cls, labels: Any, background: object) -> "LabelBlocks":
+    def of(cls, labels: Any, background: object) -> LabelBlocks:
         labels = without_band(labels) if hasattr(labels, "shape") else np.asarray(labels)
         if any(math.isnan(size) for size in labels.shape):
             raise ValueError("labels has chunks of unknown size: call compute_chunk_sizes() first")

@@ -4,7 +4,7 @@ import itertools
 import uuid
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any
 
 import dask.array as da
 import dask.core
@@ -14,7 +14,7 @@ from dask.task_spec import DataNode, Task, TaskRef
 
 from ._chunks import Index
 
-Key: TypeAlias = tuple[Any, ...]
+type Key = tuple[Any, ...]
 
 
 class Layers:

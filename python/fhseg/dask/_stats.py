@@ -90,7 +90,8 @@ def _join_rows(tables: Sequence[Stats]) -> Stats:
     order = np.argsort(np.concatenate([table["label"] for table in tables]), kind="stable")
 
     def column(name: str) -> NDArray[Any]:
-        return np.concatenate([table[name] for table in tables])[order]
+        rows: NDArray[Any] = np.concatenate([table[name] for table in tables])[order]
+        return rows
 
     labels, firsts, region = np.unique(column("label"), return_index=True, return_inverse=True)
     areas = np.add.reduceat(column("area"), firsts)

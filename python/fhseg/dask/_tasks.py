@@ -8,7 +8,7 @@ import math
 import sys
 from collections.abc import Sequence
 from operator import attrgetter
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from numcodecs import Blosc
@@ -22,10 +22,10 @@ from .._options import GridOptions
 from ._chunks import Box, Index
 
 # Names one of the graphs to the engine, which lists them.
-Stage: TypeAlias = int
-Histograms: TypeAlias = list[NDArray[np.uint64]]
+type Stage = int
+type Histograms = list[NDArray[np.uint64]]
 # Each band's span over the whole raster. 8-bit values need none.
-Spans: TypeAlias = list[dict[str, float]] | None
+type Spans = list[dict[str, float]] | None
 
 _CODEC = Blosc("zstd", clevel=1, shuffle=Blosc.SHUFFLE)
 
@@ -38,7 +38,7 @@ class Settings(NamedTuple):
     threads: int | None
     max_leftover: int
 
-    def place(self, block: Box, window: Box) -> "Place":
+    def place(self, block: Box, window: Box) -> Place:
         whole = Box((0,) * len(self.shape), self.shape)
         return Place(block=block.as_volume(), window=window.as_volume(), whole=whole.as_volume())
 
@@ -194,7 +194,7 @@ def combine(
         record = _record(outcome["nodes"], outcome["numbers"])
         return Contraction(outcome["remainder"], record, outcome["finished"])
 
-    return list(map(combine_one, stages, *children))
+    return list(map(combine_one, stages, *children, strict=True))
 
 
 def field(name: str, contractions: list[Contraction]) -> list[Any]:

@@ -15,6 +15,7 @@ use crate::graph::MOST_VERTICES;
 use bytemuck::{Pod, Zeroable};
 use fearless_simd::{prelude::*, u32x16};
 use std::cmp::Ordering;
+use std::debug_assert_matches;
 use std::hint::select_unpredictable;
 use std::ops::{Add, Mul};
 
@@ -62,6 +63,7 @@ impl Sentinel {
 }
 
 /// What two roots say about their components, before the predicate is asked.
+#[derive(Debug)]
 pub enum State {
     BothClosed,
     /// One is open, and the other is not marked as frozen.
@@ -364,7 +366,7 @@ impl<W: Weight, N: Size> Trees<'_, W, N> {
     #[inline(always)]
     pub fn attach(&mut self, join: Join) {
         debug_assert!(join.child != join.parent);
-        debug_assert!(matches!(self.state([join.child, join.parent]), State::BothClosed));
+        debug_assert_matches!(self.state([join.child, join.parent]), State::BothClosed);
         self.parents[join.child as usize] = join.parent;
         self.joins[self.join_count] = join;
         self.join_count += 1;
@@ -383,6 +385,7 @@ impl<W: Weight, N: Size> Trees<'_, W, N> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use std::assert_matches;
 
     fn lone_vertices(count: usize) -> Forest<f32, u32> {
         Forest::new(count, |all| {
@@ -401,10 +404,10 @@ mod tests {
             trees.open(2);
             trees.open(0);
             let roots = trees.roots([1, 4]);
-            assert!(matches!(trees.state(roots), State::OneOpen));
+            assert_matches!(trees.state(roots), State::OneOpen);
             trees.mark_if(true, 4, Sentinel::Frozen);
             let roots = trees.roots([1, 4]);
-            assert!(matches!(trees.state(roots), State::OneFrozen));
+            assert_matches!(trees.state(roots), State::OneFrozen);
         });
         let (numbers, numbered) = forest.into_numbered().unwrap();
         assert_eq!(numbers[..5], [2, 2, 1, 1, 3]);

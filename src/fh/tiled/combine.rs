@@ -5,7 +5,7 @@ use super::partition::Partition;
 use super::remainder::{Remainder, SeamPixel};
 use super::stitched::{Stitched, first_nodes};
 use crate::base::error::{Result, at_most};
-use crate::base::memory;
+use crate::base::memory::{self, Buffer};
 use crate::base::parallel;
 use crate::base::shape::{Block, Shape};
 use crate::base::weight::Weight;
@@ -55,7 +55,7 @@ fn combine_counting<W: Weight, N: Size>(
     let firsts = first_pixels(children, &partition)?;
     let links = if seam.is_empty() { Vec::new() } else { graph.undecided_links(memberships)? };
     seam.iter_mut().for_each(|pixel| pixel.node = memberships[pixel.node as usize].region());
-    let first = |region: usize| firsts[region].load(Relaxed);
+    let first = |region: usize| firsts[region];
     let by_region = Contraction::new(&partition, &links, seam, first, |rank| rank)?;
     Ok(Contraction { numbers: partition.into_values(&by_region.numbers)?, ..by_region })
 }
@@ -80,12 +80,13 @@ fn node_forest<W: Weight, N: Size>(
 fn first_pixels<W: Weight>(
     children: &[&Remainder<W>],
     partition: &Partition<W>,
-) -> Result<Vec<AtomicU64>> {
-    let firsts = memory::collect(partition.regions.iter().map(|_| AtomicU64::new(u64::MAX)))?;
+) -> Result<Buffer<u64>> {
+    let mut firsts = Buffer::filled(partition.regions.len(), u64::MAX)?;
+    let shared = &*AtomicU64::from_mut_slice(&mut firsts);
     parallel::for_each(children.iter().zip(first_nodes(children)), |(child, first_node)| {
         let memberships = &partition.memberships()[first_node as usize..];
         for (node, membership) in child.nodes.iter().zip(memberships) {
-            let first = &firsts[membership.region() as usize];
+            let first = &shared[membership.region() as usize];
             // Nearly all nodes come later, and reading is much cheaper than the update.
             if node.first < first.load(Relaxed) {
                 first.fetch_min(node.first, Relaxed);
@@ -128,7 +129,6 @@ fn stitch<W: Weight>(
 mod tests {
     use super::super::remainder::{Link, Node};
     use super::*;
-    use crate::base::memory::Buffer;
     use crate::fh::core::predicate::Rule;
 
     #[test]

@@ -20,7 +20,8 @@ impl Numbering {
     /// `firsts` are indices, in `whole`, of distinct pixels of `block`.
     pub fn new(block: Block, whole: Block, firsts: &[&[u64]]) -> Result<Self> {
         let mut numbering = Self { block, whole, bits: Vec::new(), before: Vec::new() };
-        let bits = memory::collect((0..block.pixels().div_ceil(64)).map(|_| AtomicU64::new(0)))?;
+        let mut words = memory::zeroed(block.pixels().div_ceil(64))?;
+        let bits = &*AtomicU64::from_mut_slice(&mut words);
         parallel::for_each(firsts, |firsts| {
             for near in firsts.chunk_by(|&a, &b| numbering.index(a) / 64 == numbering.index(b) / 64)
             {
@@ -29,7 +30,7 @@ impl Numbering {
             }
             Ok(())
         })?;
-        numbering.bits = bits.into_iter().map(AtomicU64::into_inner).collect();
+        numbering.bits = words;
         numbering.before = memory::collect(numbering.bits.iter().map(|word| word.count_ones()))?;
         let regions = counts_to_starts(&mut numbering.before);
         debug_assert_eq!(regions, firsts.iter().map(|firsts| firsts.len()).sum::<usize>());

@@ -94,9 +94,9 @@ impl<'a> Survey<'a> {
             let below = rows.get(y + 1).copied().unwrap_or(&[]);
             sides.clear();
             memory::reserve(&mut sides, 2 * row.len() + below.len())?;
-            for runs in row.windows(2) {
-                let x = runs[0].pixels().end - y * width;
-                sides.push(([runs[0].region, runs[1].region], x - 1..x + 1, false));
+            for [left, right] in row.array_windows() {
+                let x = left.pixels().end - y * width;
+                sides.push(([left.region, right.region], x - 1..x + 1, false));
             }
             overlaps(row, below, width, |[a, b], pixels| {
                 if a != b {

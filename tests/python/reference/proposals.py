@@ -115,7 +115,7 @@ def overlap(a, b):
     def area(left, top, right, bottom):
         return max(right - left, 0) * max(bottom - top, 0)
 
-    shared = area(*map(max, a[:2], b[:2]), *map(min, a[2:], b[2:]))
+    shared = area(*map(max, a[:2], b[:2], strict=True), *map(min, a[2:], b[2:], strict=True))
     return shared / (area(*a) + area(*b) - shared)
 
 

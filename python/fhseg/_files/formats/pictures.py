@@ -128,7 +128,8 @@ def _true_values(path: Path, image: Any) -> NDArray[Any] | None:
     import imagecodecs
 
     codec = "jpeg2k" if is_jpeg_2000 else image.format.lower()
-    return np.atleast_3d(getattr(imagecodecs, f"{codec}_decode")(path.read_bytes()))
+    values: NDArray[Any] = getattr(imagecodecs, f"{codec}_decode")(path.read_bytes())
+    return np.atleast_3d(values)
 
 
 def _deep_ppm(path: Path, image: Any) -> NDArray[Any] | None:

@@ -2,9 +2,8 @@
 
 use super::error::Result;
 use super::memory::Buffer;
-use super::simd::{LANES, Mask, Vector, floats, load, store, vectorized};
-use super::weight::Weight;
-use fearless_simd::{prelude::*, u8x64, u32x16};
+use super::simd::{LANES, load, store, vectorized};
+use fearless_simd::{mask32x16, prelude::*, u8x64, u32x8, u32x16};
 
 /// The bits in a word, and the most values in a [`Wide`](super::wide::Wide). Planes have this much
 /// slack, so that loops need no tail.
@@ -13,64 +12,48 @@ pub const WORD: usize = 64;
 /// Writes `first + i` for each set bit `i` to the front of `positions`, and counts them.
 /// `positions` has room for all bits, or for the set ones and a [`WORD`] more.
 pub fn positions(words: &[u64], first: u32, positions: &mut [u32]) -> usize {
-    vectorized!(simd => write_positions(simd, words, first, positions))
-}
-
-#[inline(always)]
-fn write_positions<S: Simd>(simd: S, words: &[u64], first: u32, positions: &mut [u32]) -> usize {
-    let (mut indices, mut count) = (S::u32s::from_fn(simd, |lane| first + lane as u32), 0);
-    for &word in words {
-        let (slots, mut filled) = (&mut positions[count..][..WORD], 0);
-        for lane in (0..WORD).step_by(S::u32s::LEN) {
-            let bits = word >> lane & ((1 << S::u32s::LEN) - 1);
-            // On Zen, `compress` waits for its own previous result, and this form does not.
-            store(
-                indices.compress_merge(S::mask32s::from_bitmask(simd, bits), indices),
-                slots,
-                filled,
-            );
-            filled += bits.count_ones() as usize;
-            indices += S::u32s::LEN as u32;
-        }
-        count += filled;
-    }
+    let mut count = 0;
+    vectorized!(simd => for (&word, first) in words.iter().zip((first..).step_by(WORD)) {
+        write_positions(simd, word, first, &mut positions[count..][..WORD]);
+        count += word.count_ones() as usize;
+    });
     count
 }
 
-/// As [`positions`], and also copies the values at those places to the front of `selected`.
-pub fn select<W: Weight>(
-    words: &[u64],
-    first: u32,
-    values: &[W],
-    positions: &mut [u32],
-    selected: &mut [W],
-) -> usize {
-    vectorized!(simd => {
-        write_selected(simd, words, values, selected);
-        write_positions(simd, words, first, positions)
-    })
-}
-
 #[inline(always)]
-fn write_selected<S: Simd, W: Weight>(simd: S, words: &[u64], values: &[W], selected: &mut [W]) {
-    let (lanes, mut count) = (Vector::<W, S>::LEN, 0);
-    for (&word, values) in words.iter().zip(values.as_chunks::<WORD>().0) {
-        if word == 0 {
-            continue;
-        }
-        let (slots, mut filled) = (&mut selected[count..][..WORD], 0);
-        for lane in (0..WORD).step_by(lanes) {
-            let (bits, values) = (word >> lane & ((1 << lanes) - 1), floats(simd, values, lane));
-            store(
-                values.compress_merge(Mask::<W, S>::from_bitmask(simd, bits), values),
-                slots,
-                filled,
-            );
+fn write_positions<S: Simd>(simd: S, word: u64, first: u32, slots: &mut [u32]) {
+    let mut filled = 0;
+    // Only the widest vectors have an instruction for this. For the others, a table is quicker.
+    if S::u32s::LEN == LANES {
+        let mut indices = u32x16::from_fn(simd, |lane| lane as u32) + first;
+        for lane in (0..WORD).step_by(LANES) {
+            let bits = (word >> lane) as u16;
+            // On Zen, `compress` waits for its own previous result, and this form does not.
+            let chosen = mask32x16::from_bitmask(simd, bits.into());
+            store(indices.compress_merge(chosen, indices), slots, filled);
             filled += bits.count_ones() as usize;
+            indices += LANES as u32;
         }
-        count += filled;
+    } else {
+        let mut first = u32x8::splat(simd, first);
+        for byte in word.to_le_bytes() {
+            store(first + u32x8::load_array(simd, SET_BITS[usize::from(byte)]), slots, filled);
+            filled += byte.count_ones() as usize;
+            first += u8::BITS;
+        }
     }
 }
+
+/// For each byte, the places of its set bits, and then filler.
+static SET_BITS: [[u32; 8]; 256] = {
+    let (mut table, mut index) = ([[0; 8]; 256], 0);
+    while index < 256 * 8 {
+        let (byte, place) = (index / 8, index % 8);
+        table[byte][(byte % (1 << place)).count_ones() as usize] = place as u32;
+        index += 1;
+    }
+    table
+};
 
 /// A bit for each of the first [`WORD`] places at which the two slices are equal.
 #[inline(always)]

@@ -12,12 +12,16 @@ use crate::base::memory::Buffer;
 use crate::base::simd::{LANES, LOOK_AHEAD, load, prefetch, vectorized};
 use crate::base::weight::Weight;
 use crate::graph::MOST_VERTICES;
+use crate::graph::columns::HANDFUL;
 use bytemuck::{Pod, Zeroable};
 use fearless_simd::{prelude::*, u32x16};
 use std::cmp::Ordering;
 use std::debug_assert_matches;
 use std::hint::select_unpredictable;
 use std::ops::{Add, Mul};
+
+/// The parents of a picture's tile stay in the cache.
+const MOST_CACHED_VERTICES: usize = 1 << 18;
 
 /// A type that counts a component's vertices: `u32` where that is enough, to spare the cache.
 pub trait Size:
@@ -120,20 +124,19 @@ impl<W: Weight, N: Size> Forest<W, N> {
 
     /// Makes a component of each chain, before any other join. `weights` are those of the edges
     /// from each vertex to the next.
-    pub fn join_chains(&mut self, chains: Chains, weights: &[W]) -> Result<()> {
+    pub fn join_chains(&mut self, chains: Chains, weights: &[W]) {
         debug_assert_eq!(self.join_count, 0);
         let components = &mut *self.components;
-        chains.for_each(|first, last| {
+        for [first, last] in chains.ends() {
             // A sure edge is the lightest of both its pixels, so a chain's edges weigh the same.
             debug_assert!(weights[first..last].iter().all(|&weight| weight == weights[first]));
             // Only the last pixel of a row can have another owner, and so another size.
             let size =
                 components[first].size * N::from((last - first) as u32) + components[last].size;
             components[first] = Component { size, internal: weights[first] };
-        })?;
+        }
         chains.spread(&mut self.parents);
         self.chains = chains;
-        Ok(())
     }
 
     pub fn copy(&self) -> Result<Self> {
@@ -189,12 +192,11 @@ impl<W: Weight, N: Size> Forest<W, N> {
     pub fn flatten(&mut self) {
         let (parents, joins) = (&mut *self.parents, &self.joins[..self.join_count]);
         // Going backward, a join's parent has already been given its final root.
-        for (index, join) in joins.iter().enumerate().rev() {
-            prefetch(joins, index.wrapping_sub(8 * LOOK_AHEAD));
-            if let Some(next) = joins.get(index.wrapping_sub(2 * LOOK_AHEAD)) {
-                prefetch(parents, next.parent as usize);
+        for joins in joins.rchunks(HANDFUL) {
+            ask_for(parents, joins.iter().map(|join| &join.parent));
+            for join in joins.iter().rev() {
+                parents[join.child as usize] = parents[join.parent as usize];
             }
-            parents[join.child as usize] = parents[join.parent as usize];
         }
         self.chains.spread(parents);
     }
@@ -257,7 +259,7 @@ impl<W: Weight, N: Size> Forest<W, N> {
     #[inline(never)]
     pub fn climb(&mut self, [firsts, seconds]: [&mut [u32]; 2]) {
         let parents = &mut *self.parents;
-        firsts.iter().chain(&*seconds).for_each(|&end| prefetch(parents, end as usize));
+        ask_for(parents, firsts.iter().chain(&*seconds));
         for (a, b) in firsts.iter_mut().zip(seconds) {
             let ancestors = (ancestor(parents, *a), ancestor(parents, *b));
             (parents[*a as usize], parents[*b as usize]) = ancestors;
@@ -271,9 +273,17 @@ impl<W: Weight, N: Size> Forest<W, N> {
     pub fn look_up(&self, ends: [&mut [u32]; 2]) {
         let parents = &*self.parents;
         for ends in ends {
-            ends.iter().for_each(|&end| prefetch(parents, end as usize));
+            ask_for(parents, ends.iter());
             ends.iter_mut().for_each(|end| *end = parents[ancestor(parents, *end) as usize]);
         }
+    }
+}
+
+/// Starts loading the parents of some vertices, unless the forest is small enough to be at hand.
+#[inline(always)]
+fn ask_for<'a>(parents: &[u32], vertices: impl Iterator<Item = &'a u32>) {
+    if parents.len() > MOST_CACHED_VERTICES {
+        vertices.for_each(|&vertex| prefetch(parents, vertex as usize));
     }
 }
 

@@ -30,9 +30,9 @@ impl Perimeters {
             |pixel| Pixel { root: pixel, next: pixel, perimeter: 4, x: pixel % width as u32 };
         let mut perimeters =
             Self { width, pixels: Buffer::collect((0..pixels as u32).map(alone))? };
-        chains.for_each(|first, last| {
+        for [first, last] in chains.ends() {
             (first + 1..=last).for_each(|pixel| perimeters.join(pixel as u32, first as u32));
-        })?;
+        }
         Ok(perimeters)
     }
 

@@ -46,7 +46,7 @@ impl<'a, W: Weight> Tile<'a, W> {
             .then(|| Perimeters::new(block.pixels(), block.width(), &chains))
             .transpose()?;
         if !graph.directions.is_empty() {
-            forest.join_chains(chains, graph.weights(0))?;
+            forest.join_chains(chains, graph.weights(0));
         }
         let edges = TileEdges::new(&pruned, &needed);
         let merging = Merging::new(&edges, forest, &pruned.seam, perimeters)?;

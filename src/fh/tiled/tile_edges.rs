@@ -4,7 +4,7 @@ use super::crossing::crossing;
 use super::prune::Pruned;
 use crate::base::bits::{self, WORD};
 use crate::base::error::Result;
-use crate::base::memory::Buffer;
+use crate::base::memory::{self, Buffer};
 use crate::base::parallel::{self, STRIDE};
 use crate::base::simd::prefetch_range;
 use crate::base::weight::Weight;
@@ -61,18 +61,15 @@ impl<'a, W: Weight> TileEdges<'a, W> {
 
 /// Buckets the edges whose bits are set.
 fn bucket<W: Weight>(tile: &TileGraph<W>, chosen: &[u64]) -> Result<Buckets<Entry<W::Raw>>> {
-    let room = bits::count(chosen) + WORD;
-    let (mut ids, mut weights, mut count) = (Buffer::stale(room)?, Buffer::<W>::stale(room)?, 0);
-    for (direction, chosen) in chosen.chunks(tile.words()).enumerate() {
-        parallel::check()?;
-        let (first_id, all) = (TileGraph::<W>::id(direction, 0), tile.weights(direction));
-        count += bits::select(chosen, first_id, all, &mut ids[count..], &mut weights[count..]);
-    }
-    let weights: &[W::Raw] = bytemuck::cast_slice(&weights[..count]);
-    let strides = weights
-        .chunks(4 * STRIDE)
-        .zip(ids.chunks(4 * STRIDE))
-        .map(|(weights, ids)| weights.iter().zip(ids).map(|(&weight, &id)| Entry { weight, id }));
+    let lists = memory::try_collect(chosen.chunks(tile.words()).map(bits::all_positions))?;
+    let strides = lists.iter().enumerate().flat_map(|(direction, pixels)| {
+        let weights: &[W::Raw] = bytemuck::cast_slice(tile.weights(direction));
+        let entry = move |&pixel: &u32| Entry {
+            weight: weights[pixel as usize],
+            id: TileGraph::<W>::id(direction, pixel as usize),
+        };
+        pixels.chunks(4 * STRIDE).map(move |pixels| pixels.iter().map(entry))
+    });
     let grain = if tile.block.pixels() > MOST_COARSE_PIXELS { Grain::Fine } else { Grain::Coarse };
     Buckets::fill(grain, strides, |entry| bytemuck::cast::<_, W>(entry.weight).key(), |entry| entry)
 }

@@ -64,7 +64,7 @@ impl<E: Pod> Buckets<E> {
     #[inline(always)]
     pub fn fill<T: Copy>(
         grain: Grain,
-        strides: impl Iterator<Item = impl IntoIterator<Item = T>> + Clone,
+        strides: impl Iterator<Item = impl ExactSizeIterator<Item = T>> + Clone,
         key: impl Fn(T) -> u32,
         entry: impl Fn(T) -> E,
     ) -> Result<Self> {
@@ -82,24 +82,31 @@ impl<E: Pod> Buckets<E> {
     #[inline(always)]
     fn fill_all<T: Copy, const BUCKETS: usize>(
         grain: Grain,
-        strides: impl Iterator<Item = impl IntoIterator<Item = T>> + Clone,
+        strides: impl Iterator<Item = impl ExactSizeIterator<Item = T>> + Clone,
         key: impl Fn(T) -> u32,
         entry: impl Fn(T) -> E,
     ) -> Result<Self> {
         let bucket = |item| (key(item) >> (31 - BUCKETS.ilog2())) as usize % BUCKETS;
+        let lengths = strides.clone().map(|stride| stride.len());
         let mut starts = memory::zeroed(BUCKETS + 1)?;
-        // Filling moves each bucket's start to its end, which is the next one's start.
-        let next: &mut [u32; BUCKETS] = starts.last_chunk_mut().expect("there is one more start");
-        for stride in strides.clone() {
+        let counts: &mut [u32; BUCKETS] =
+            starts.first_chunk_mut().expect("there is one more start");
+        // Counting notes each item's place in its bucket. Were the entries placed by counting once
+        // more, each would have to wait for the one before.
+        let total = lengths.clone().sum();
+        let mut places = Buffer::stale(total)?;
+        let mut places = parallel::split(&mut places, lengths);
+        for (stride, places) in strides.clone().zip(&mut places) {
             parallel::check()?;
-            count(stride, &bucket, next);
+            count(stride, &bucket, counts, places);
         }
-        let mut entries = Buffer::stale(place_buckets(next))?;
-        let slots = &mut *entries;
-        for stride in strides {
+        place_buckets(counts);
+        let mut entries = Buffer::stale(total)?;
+        for (stride, places) in strides.zip(places) {
             parallel::check()?;
-            scatter(stride, &bucket, &entry, next, slots);
+            scatter(stride, &bucket, &entry, counts, places, &mut entries);
         }
+        starts[BUCKETS] = total as u32;
         Ok(Self { entries, bounds: Bounds { grain, starts } })
     }
 
@@ -127,9 +134,9 @@ impl<E: Pod> Buckets<E> {
     }
 }
 
-/// Replaces each bucket's count by its start, and returns the total. Most buckets are empty, and
-/// vector code passes over those.
-fn place_buckets(counts: &mut [u32]) -> usize {
+/// Replaces each bucket's count by its start. Most buckets are empty, and vector code
+/// passes over those.
+fn place_buckets(counts: &mut [u32]) {
     let mut start = 0;
     vectorized!(for counts in counts.as_chunks_mut::<64>().0 {
         if counts.iter().fold(0, |any, count| any | count) == 0 {
@@ -138,33 +145,35 @@ fn place_buckets(counts: &mut [u32]) -> usize {
             counts.iter_mut().for_each(|count| start += std::mem::replace(count, start));
         }
     });
-    start as usize
 }
 
 #[inline(never)]
 fn count<T, const BUCKETS: usize>(
-    stride: impl IntoIterator<Item = T>,
+    stride: impl Iterator<Item = T>,
     bucket: &impl Fn(T) -> usize,
     counts: &mut [u32; BUCKETS],
+    places: &mut [u32],
 ) {
-    stride.into_iter().for_each(|item| counts[bucket(item)] += 1);
+    for (item, place) in stride.zip(places) {
+        let count = &mut counts[bucket(item)];
+        (*place, *count) = (*count, *count + 1);
+    }
 }
 
 #[inline(never)]
 fn scatter<T: Copy, E, const BUCKETS: usize>(
-    stride: impl IntoIterator<Item = T>,
+    stride: impl Iterator<Item = T>,
     bucket: &impl Fn(T) -> usize,
     entry: &impl Fn(T) -> E,
-    next: &mut [u32; BUCKETS],
+    starts: &[u32; BUCKETS],
+    places: &[u32],
     slots: &mut [E],
 ) {
-    for item in stride {
-        let next = &mut next[bucket(item)];
-        let slot = *next;
-        *next += 1;
+    for (item, place) in stride.zip(places) {
+        let slot = (starts[bucket(item)] + place) as usize;
         // There are more buckets than the processor can follow by itself.
-        prefetch(slots, slot as usize + 128 / size_of::<E>());
-        slots[slot as usize] = entry(item);
+        prefetch(slots, slot + 64 / size_of::<E>());
+        slots[slot] = entry(item);
     }
 }
 

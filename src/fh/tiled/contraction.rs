@@ -63,7 +63,7 @@ impl<W: Weight> Contraction<W> {
         let node = move |region: u32| numbers[region as usize] - 1;
         let links = Buckets::fill(
             Grain::Fine,
-            strides,
+            strides.map(<[_]>::iter),
             |link: &Candidate<P>| { link.precedence }.weight::<W>().key(),
             #[inline(always)]
             move |link| {

@@ -8,10 +8,11 @@ use super::lists::{Lists, part_len};
 use crate::base::error::Result;
 use crate::base::memory::Buffer;
 use crate::base::parallel::{self, STRIDE};
-use crate::base::simd::{LANES, load, vectorized};
+use crate::base::simd::{LANES, floats, vectorized};
 use crate::base::weight::Weight;
 use bytemuck::Pod;
-use fearless_simd::{f32x16, i32x16, mask32x16, prelude::*};
+use fearless_simd::prelude::*;
+use std::ops::Range;
 
 const REACH: usize = 26;
 /// A search of the tree costs about as much as trying this many offsets.
@@ -67,36 +68,37 @@ impl Window {
 
     /// Lists the `count` nearest neighbours of the points that need no large window.
     pub fn search(&self, count: usize) -> Result<Vec<Lists>> {
+        let band_rows = part_len(self.height * self.stride).div_ceil(self.stride);
+        parallel::map(
+            parallel::ranges(self.height, band_rows),
+            |rows| vectorized!(simd => self.search_rows(simd, rows, count)),
+        )
+    }
+
+    #[inline(always)]
+    fn search_rows<S: Simd>(&self, simd: S, rows: Range<usize>, count: usize) -> Result<Lists> {
         let (planes, points): (Vec<&[f32]>, _) =
             (self.planes.iter().map(|plane| &**plane).collect(), &*self.points);
-        let band_rows = part_len(self.height * self.stride).div_ceil(self.stride);
-        parallel::map(parallel::ranges(self.height, band_rows), |rows| {
-            let band = (rows.start + REACH) * self.stride..(rows.end + REACH) * self.stride;
-            let is_point = |place: usize| planes[0][place].is_finite();
-            let mut lists =
-                Lists::new(band.clone().filter(|&place| is_point(place)).count(), count)?;
-            let (mut distances, mut steps) = (vec![[0.0; LANES]; count], vec![[0; LANES]; count]);
-            let rows = band.step_by(self.stride);
-            for first in
-                rows.flat_map(|row| (row + REACH..row + self.stride - REACH).step_by(LANES))
-            {
-                parallel::check()?;
-                let given_up = vectorized!(simd => {
-                    self.scan(simd, &planes, first, &mut distances, &mut steps)
-                });
-                for lane in (0..LANES).filter(|lane| given_up >> lane & 1 == 0) {
-                    let place = first + lane;
-                    if is_point(place) {
-                        let list =
-                            lists.push(points[place], distances[count - 1][lane].key(), count)?;
-                        for (neighbour, step) in list.iter_mut().zip(&steps) {
+        let band = (rows.start + REACH) * self.stride..(rows.end + REACH) * self.stride;
+        let is_point = |place: usize| planes[0][place].is_finite();
+        let mut lists = Lists::new(band.clone().filter(|&place| is_point(place)).count(), count)?;
+        let mut nearest = vec![Candidate::none(simd); count];
+        for row in band.step_by(self.stride) {
+            parallel::check()?;
+            for first in (row + REACH..row + self.stride - REACH).step_by(S::f32s::LEN) {
+                let given_up = self.scan(simd, &planes, first, &mut nearest);
+                for (lane, place) in (first..first + S::f32s::LEN).enumerate() {
+                    if given_up >> lane & 1 == 0 && is_point(place) {
+                        let reach = nearest[count - 1].distance[lane].key();
+                        let list = lists.push(points[place], reach, count)?;
+                        for (neighbour, Candidate { step, .. }) in list.iter_mut().zip(&nearest) {
                             *neighbour = points[place.wrapping_add_signed(step[lane] as isize)];
                         }
                     }
                 }
             }
-            lists.trimmed()
-        })
+        }
+        lists.trimmed()
     }
 
     /// See [`Buffer::release`].
@@ -113,28 +115,25 @@ impl Window {
         simd: S,
         planes: &[&[f32]],
         first: usize,
-        distances: &mut [[f32; LANES]],
-        steps: &mut [[i32; LANES]],
+        nearest: &mut [Candidate<S>],
     ) -> u64 {
-        distances.fill([f32::INFINITY; LANES]);
-        let mut last = f32x16::splat(simd, f32::INFINITY);
-        let mut searching: mask32x16<S> =
-            load::<_, f32x16<S>>(simd, planes[0], first).simd_lt(last);
+        nearest.fill(Candidate::none(simd));
+        let mut last = S::f32s::splat(simd, f32::INFINITY);
+        let mut searching = floats(simd, planes[0], first).simd_lt(last);
         for (tried, offsets) in (0..).step_by(8).zip(self.offsets.chunks(8)) {
             searching &= last.simd_ge(offsets[0].0);
             if tried >= OFFSETS_PER_SEARCH * searching.to_bitmask().count_ones() as usize {
                 break;
             }
             for &(spatial, step) in offsets {
-                let mut distance = f32x16::splat(simd, spatial);
+                let mut distance = S::f32s::splat(simd, spatial);
                 for plane in planes {
-                    let neighbours: f32x16<S> =
-                        load(simd, plane, first.wrapping_add_signed(step as isize));
-                    let difference = neighbours - load::<_, f32x16<S>>(simd, plane, first);
+                    let neighbours = floats(simd, plane, first.wrapping_add_signed(step as isize));
+                    let difference = neighbours - floats(simd, plane, first);
                     distance += difference * difference;
                 }
                 if (distance.simd_le(last) & distance.simd_lt(f32::INFINITY)).any_true() {
-                    last = insert(simd, distance, i32x16::splat(simd, step), distances, steps);
+                    last = Candidate { distance, step: S::i32s::splat(simd, step) }.insert(nearest);
                 }
             }
         }
@@ -162,23 +161,36 @@ fn spread<W: Weight, T: Pod>(
     Ok(buffer)
 }
 
-/// Puts a candidate into each lane's sorted list, which drops its last. Returns the new last.
-#[inline(always)]
-fn insert<S: Simd>(
-    simd: S,
-    distance: f32x16<S>,
-    step: i32x16<S>,
-    distances: &mut [[f32; LANES]],
-    steps: &mut [[i32; LANES]],
-) -> f32x16<S> {
-    let (mut carried, mut last) = ((distance, step), distance);
-    for (distances, steps) in distances.iter_mut().zip(steps) {
-        let held = (f32x16::load_array(simd, *distances), i32x16::load_array(simd, *steps));
-        let is_nearer =
-            distance.simd_lt(held.0) | (distance.simd_eq(held.0) & step.simd_lt(held.1));
-        last = is_nearer.select(carried.0, held.0);
-        (*distances, *steps) = (*last, *is_nearer.select(carried.1, held.1));
-        carried = (is_nearer.select(held.0, distance), is_nearer.select(held.1, step));
+/// A possible neighbour for each lane's pixel.
+#[derive(Clone, Copy)]
+struct Candidate<S: Simd> {
+    distance: S::f32s,
+    /// From the pixel's place to the neighbour's.
+    step: S::i32s,
+}
+
+impl<S: Simd> Candidate<S> {
+    #[inline(always)]
+    fn none(simd: S) -> Self {
+        Self { distance: S::f32s::splat(simd, f32::INFINITY), step: S::i32s::splat(simd, 0) }
     }
-    last
+
+    /// Puts it into each lane's sorted list, which drops its last. Returns the new last distance.
+    #[inline(always)]
+    fn insert(self, list: &mut [Self]) -> S::f32s {
+        let (Self { distance, step }, mut carried, mut last) = (self, self, self.distance);
+        for slot in list {
+            let held = *slot;
+            let is_tied = distance.simd_eq(held.distance);
+            let is_nearer = distance.simd_lt(held.distance) | (is_tied & step.simd_lt(held.step));
+            // A `select` here would be compiled to a masked store, which is slow on AMD's AVX2.
+            last = carried.distance.min(held.distance);
+            *slot = Self { distance: last, step: is_nearer.select(carried.step, held.step) };
+            carried = Self {
+                distance: distance.max(held.distance),
+                step: is_nearer.select(held.step, step),
+            };
+        }
+        last
+    }
 }

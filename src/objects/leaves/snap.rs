@@ -10,7 +10,7 @@ use crate::base::parallel::{self, STRIDE};
 use crate::base::simd::{LANES, load, store, vectorized};
 use crate::objects::map::Map;
 use bytemuck::Pod;
-use fearless_simd::{f32x16, i32x16, prelude::*};
+use fearless_simd::prelude::*;
 use std::ops::Range;
 
 /// How far away a voter can be.
@@ -35,13 +35,10 @@ pub fn snap(labels: &[i32], bands: &[Map]) -> Result<Buffer<i32>> {
         let row = &mut *Buffer::stale(stride)?;
         for (y, output) in output.chunks_mut(width).enumerate() {
             let first = (y + REACH) * stride + REACH;
-            vectorized!(simd => for x in (0..width).step_by(LANES) {
-                let winners = match bands[..] {
-                    // A number of bands that the compiler knows keeps the sums in registers.
-                    [l, a, b] => ballot.winners(simd, &[l, a, b], first + x),
-                    _ => ballot.winners(simd, &bands, first + x),
-                };
-                store(winners, row, x);
+            vectorized!(simd => match bands[..] {
+                // A number of bands that the compiler knows keeps the sums in registers.
+                [l, a, b] => ballot.hold(simd, &[l, a, b], first, width, row),
+                _ => ballot.hold(simd, &bands, first, width, row),
             });
             output.copy_from_slice(&row[..width]);
         }
@@ -72,32 +69,49 @@ struct Ballot<'a> {
 }
 
 impl Ballot<'_> {
+    /// Writes the new labels of `width` pixels from `first` on, and overruns by less than a vector.
+    #[inline(always)]
+    fn hold<S: Simd>(
+        &self,
+        simd: S,
+        bands: &[&[f32]],
+        first: usize,
+        width: usize,
+        row: &mut [i32],
+    ) {
+        for x in (0..width).step_by(S::i32s::LEN) {
+            store(self.winners(simd, bands, first + x), row, x);
+        }
+    }
+
     /// The new labels of the pixels from `first` on. A tie keeps the old label.
     #[inline(always)]
     #[allow(clippy::needless_range_loop)] // Plain ranges are unrolled, where iterators may not be.
-    fn winners<S: Simd>(&self, simd: S, bands: &[&[f32]], first: usize) -> i32x16<S> {
-        let own: i32x16<S> = load(simd, self.labels, first);
-        let (across, down) = (self.rival(own, first, 1), self.rival(own, first, self.stride));
+    fn winners<S: Simd>(&self, simd: S, bands: &[&[f32]], first: usize) -> S::i32s {
+        let own: S::i32s = load(simd, self.labels, first);
+        let (across, down) =
+            (self.rival(simd, own, first, 1), self.rival(simd, own, first, self.stride));
         if (across.simd_eq(own) & down.simd_eq(own)).all_true() {
             return own;
         }
-        let zero = f32x16::splat(simd, 0.0);
+        let zero = S::f32s::splat(simd, 0.0);
         let (candidates, mut votes) = ([own, across, down], [zero; 3]);
         for y in 0..SIDE {
             let row = first + y * self.stride - REACH * self.stride - REACH;
             let mut distances = [zero + self.tolerance; SIDE];
             for band in 0..bands.len() {
-                let colour: f32x16<S> = load(simd, bands[band], first);
-                let voters = &bands[band][row..][..SIDE - 1 + LANES];
+                let colour: S::f32s = load(simd, bands[band], first);
+                let voters = &bands[band][row..][..SIDE - 1 + S::f32s::LEN];
                 for x in 0..SIDE {
-                    let difference = f32x16::from_slice(simd, &voters[x..x + LANES]) - colour;
+                    let difference =
+                        S::f32s::from_slice(simd, &voters[x..x + S::f32s::LEN]) - colour;
                     distances[x] += difference * difference;
                 }
             }
-            let voters = &self.labels[row..][..SIDE - 1 + LANES];
+            let voters = &self.labels[row..][..SIDE - 1 + S::f32s::LEN];
             for x in 0..SIDE {
-                let label = i32x16::from_slice(simd, &voters[x..x + LANES]);
-                let vote = f32x16::splat(simd, SAY[y][x]) / distances[x];
+                let label = S::i32s::from_slice(simd, &voters[x..x + S::f32s::LEN]);
+                let vote = S::f32s::splat(simd, SAY[y][x]) / distances[x];
                 for index in 0..3 {
                     let is_for = label.simd_eq(candidates[index]);
                     votes[index] = is_for.select(votes[index] + vote, votes[index]);
@@ -111,9 +125,9 @@ impl Ballot<'_> {
 
     /// Another label that lies `step` before or after each pixel, or else its own.
     #[inline(always)]
-    fn rival<S: Simd>(&self, own: i32x16<S>, first: usize, step: usize) -> i32x16<S> {
-        let before: i32x16<S> = load(own.simd, self.labels, first - step);
-        let after: i32x16<S> = load(own.simd, self.labels, first + step);
+    fn rival<S: Simd>(&self, simd: S, own: S::i32s, first: usize, step: usize) -> S::i32s {
+        let before: S::i32s = load(simd, self.labels, first - step);
+        let after: S::i32s = load(simd, self.labels, first + step);
         let rival = (before.simd_eq(own) | before.simd_eq(0)).select(after, before);
         rival.simd_eq(0).select(own, rival)
     }

@@ -57,8 +57,9 @@ impl<W: Weight> Found<W> {
             (&mut self.distances[..self.count], &mut self.indices[..self.count]);
         let mut kept = 0;
         for candidate in 0..distances.len() {
-            (distances[kept], indices[kept]) = (distances[candidate], indices[candidate]);
-            kept += usize::from(is_near(distances[candidate]));
+            let distance = distances[candidate];
+            (distances[kept], indices[kept]) = (distance, indices[candidate]);
+            kept += usize::from(is_near(distance));
         }
         self.count = kept;
     }
@@ -112,7 +113,7 @@ impl<W: Weight> Found<W> {
         for start in (0..count).step_by(Vector::<W, S>::LEN) {
             let (own, mut beaten_by) = (floats(simd, distances, start), zero);
             for &other in &distances[..count] {
-                beaten_by = own.simd_gt(other).select(beaten_by + W::one(), beaten_by);
+                beaten_by += own.simd_gt(other).select(zero + W::one(), zero);
             }
             farthest =
                 beaten_by.simd_lt(W::count(self.wanted as u64)).select(farthest.max(own), farthest);

@@ -151,7 +151,7 @@ impl<W: Weight> KdTree<W> {
     #[inline(always)]
     fn scan<S: Simd>(&self, simd: S, leaf: usize, eligible: u64, found: &mut Found<W>) {
         let block = &self.coordinates[leaf * self.dims * LEAF..][..self.dims * LEAF];
-        let (len, mut near, mut count) = (Vector::<W, S>::LEN, 0, found.count);
+        let (len, mut distances, mut near) = (Vector::<W, S>::LEN, [W::zero(); LEAF], 0);
         for lane in (0..LEAF).step_by(2 * len) {
             let mut sums = [Vector::<W, S>::splat(simd, W::zero()); 2];
             for (row, &x) in block.as_chunks::<LEAF>().0.iter().zip(&found.query) {
@@ -160,15 +160,22 @@ impl<W: Weight> KdTree<W> {
                 sums = [sums[0] + first * first, sums[1] + second * second];
             }
             for (sum, lane) in [(sums[0], lane), (sums[1], lane + len)] {
-                let bits = sum.simd_le(found.bound).to_bitmask() & (eligible >> lane);
-                store(
-                    sum.compress(SimdMask::from_bitmask(simd, bits)),
-                    &mut found.distances,
-                    count,
-                );
-                count += bits.count_ones() as usize;
-                near |= bits << lane;
+                store(sum, &mut distances, lane);
+                near |= sum.simd_le(found.bound).to_bitmask() << lane;
             }
+        }
+        near &= eligible;
+        // With many dimensions, most leaves end here.
+        if near == 0 {
+            return;
+        }
+        let mut count = found.count;
+        for lane in (0..LEAF).step_by(len) {
+            let bits = near >> lane & ((1 << len) - 1);
+            let chosen =
+                floats(simd, &distances, lane).compress(SimdMask::from_bitmask(simd, bits));
+            store(chosen, &mut found.distances, count);
+            count += bits.count_ones() as usize;
         }
         for lane in (0..LEAF).step_by(LANES) {
             let indices: u32x16<S> = load(simd, &self.indices, leaf * LEAF + lane);

@@ -66,13 +66,16 @@ impl Extremes {
 
     fn of_values<T: Sample>(values: &[T]) -> Self {
         let (whole, rest) = values.as_chunks::<LANES>();
-        let (mut low, mut high) = ([Self::EMPTY.low; LANES], [Self::EMPTY.high; LANES]);
         let finite_or_high = |value: T| value.to_real().lesser(f64::INFINITY);
-        vectorized!(for values in whole {
-            for lane in 0..LANES {
-                low[lane] = finite_or_high(values[lane]).lesser(low[lane]);
-                high[lane] = finite_or_high(values[lane]).greater(high[lane]);
+        let (low, high) = vectorized!({
+            let (mut low, mut high) = ([Self::EMPTY.low; LANES], [Self::EMPTY.high; LANES]);
+            for values in whole {
+                for lane in 0..LANES {
+                    low[lane] = finite_or_high(values[lane]).lesser(low[lane]);
+                    high[lane] = finite_or_high(values[lane]).greater(high[lane]);
+                }
             }
+            (low, high)
         });
         let rest = rest.iter().map(|&value| (finite_or_high(value), finite_or_high(value)));
         let parts = low.into_iter().zip(high).chain(rest);

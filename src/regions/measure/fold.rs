@@ -49,13 +49,14 @@ impl<'a> Totals<'a> {
             }
             let (scratch, is_first) = (&mut scratch[..values.len()], *pixels == 0.0);
             vectorized!({
+                // Without the `+ 0.0`, these become masked stores, which are slow on AMD's AVX2.
                 if wanted.min {
                     scratch.copy_from_slice(values);
-                    fold(scratch, min, is_first, |a, b| if a < b { a } else { b });
+                    fold(scratch, min, is_first, |a, b| (if a < b { a } else { b }) + 0.0);
                 }
                 if wanted.max {
                     scratch.copy_from_slice(values);
-                    fold(scratch, max, is_first, |a, b| if a > b { a } else { b });
+                    fold(scratch, max, is_first, |a, b| (if a > b { a } else { b }) + 0.0);
                 }
                 if wanted.is_centred {
                     if is_first {

@@ -134,8 +134,7 @@ impl<E: Pod> Buckets<E> {
     }
 }
 
-/// Replaces each bucket's count by its start. Most buckets are empty, and vector code
-/// passes over those.
+/// Replaces each bucket's count by its start. Most are empty, and vector code passes over those.
 fn place_buckets(counts: &mut [u32]) {
     let mut start = 0;
     vectorized!(for counts in counts.as_chunks_mut::<64>().0 {

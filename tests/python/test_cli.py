@@ -167,6 +167,15 @@ def test_senseless_arguments_touch_nothing(cli, arguments, message):
     assert {name: Path(name).read_bytes() for name in files()} == before
 
 
+@pytest.mark.parametrize(
+    ("line", "meant"), [("segmnt a.png", "segment"), ("segment a.png --method object", "objects")]
+)
+def test_a_slip_gets_the_nearest_choice(fhseg_cli, capfd, line, meant):
+    with pytest.raises(SystemExit, match="2"):
+        fhseg_cli(line)
+    assert f"maybe you meant '{meant}'" in capfd.readouterr().err
+
+
 def test_labels_that_do_not_fit_are_refused(fhseg_cli, rng):
     np.save("in.npy", rng.random((300, 300)))
     command = "segment in.npy -k 0 --min-size 0 -o l.png --overlay o.png"

@@ -2,6 +2,7 @@
 
 import argparse
 import re
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -41,9 +42,11 @@ def build_parser() -> argparse.ArgumentParser:
         description="Exact, parallel graph-based image segmentation.",
         epilog=_EXAMPLES,
         formatter_class=layout,
+        suggest_on_error=True,
     )
     parser.add_argument("--version", action="version", version=f"fhseg {__version__}")
-    add = parser.add_subparsers(dest="command", required=True, metavar="COMMAND").add_parser
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    add = partial(commands.add_parser, suggest_on_error=True)
     _add_demo(add("demo", help="segment the scene of the paper's Figure 1"))
     _add_segment(
         add(

@@ -80,7 +80,7 @@ fn unit_scale(samples: Samples) -> Scale {
         Samples::I64(_) => (64, true),
     };
     let largest = u64::MAX >> (64 - bits + u32::from(is_signed));
-    Scale { offset: 0.0, factor: 1.0 / largest as f64 }
+    Scale::new(0.0, 1.0 / largest as f64)
 }
 
 fn grid<'a>(image: &Image<'a>, scale: Scale, connectivity: usize) -> Result<Grid<'a>> {

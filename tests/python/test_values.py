@@ -194,6 +194,16 @@ def test_the_units_of_a_band_change_nothing_beyond_rounding(seed, exponent, shif
     assert fhseg.metrics.rand_index(fhseg.segment(other), fhseg.segment(values)) > 0.9999
 
 
+@pytest.mark.parametrize("wild", [np.float32(-3.4e38), np.float64(1e300)])
+@pytest.mark.parametrize(
+    "name", ["segment", "segment_knn", "segment_objects", "mean_shift", "multilevel_ncut"]
+)
+def test_wild_pixels_count_alike_in_floats_up_to_255_and_up_to_65535(name, wild):
+    photo = skimage.data.astronaut()[100:180, 150:270].astype(wild.dtype)
+    narrow, wide = (with_value(photo * unit, np.s_[::9, ::7], wild) for unit in (1, 257))
+    assert np.array_equal(getattr(fhseg, name)(narrow), getattr(fhseg, name)(wide))
+
+
 @settings(max_examples=40)
 @given(st.integers(0, 999), st.floats(4, 38), st.sampled_from([-1, 1]))
 def test_a_wild_pixel_changes_nothing_far_from_it(seed, exponent, sign):

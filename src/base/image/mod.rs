@@ -24,10 +24,18 @@ pub const MOST_GREY_LEVELS: f64 = 1e15;
 pub struct Scale {
     pub offset: f64,
     pub factor: f64,
+    /// Results stop this far from 0.
+    most: f64,
 }
 
 impl Scale {
-    pub const NONE: Self = Self { offset: 0.0, factor: 1.0 };
+    /// Gives the stored values, however large.
+    pub const NONE: Self = Self { offset: 0.0, factor: 1.0, most: f64::INFINITY };
+
+    /// Its results stop at [`MOST_GREY_LEVELS`], even if it changes nothing else.
+    pub fn new(offset: f64, factor: f64) -> Self {
+        Self { offset, factor, most: MOST_GREY_LEVELS }
+    }
 
     #[inline(always)]
     fn apply<W: Weight>(self, value: impl Sample) -> W {
@@ -35,7 +43,7 @@ impl Scale {
             return W::nearest(value.to_real());
         }
         let levels = (value.to_real() - self.offset) * self.factor;
-        W::nearest(levels.lesser(MOST_GREY_LEVELS).greater(-MOST_GREY_LEVELS))
+        W::nearest(levels.lesser(self.most).greater(-self.most))
     }
 }
 

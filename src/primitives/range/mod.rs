@@ -116,7 +116,7 @@ fn stretch(low: f64, width: f64) -> Result<Scale> {
         factor.is_normal(),
         "image values that span {width:e} cannot be scaled: rescale them, or use Image::with_data_range"
     );
-    Ok(Scale { offset: low, factor })
+    Ok(Scale::new(low, factor))
 }
 
 /// Each band's span, or with no `percentiles` only its extremes. Checks that the values are finite.
@@ -144,7 +144,7 @@ pub fn display_levels(image: &Image) -> Result<Scales> {
         let scale = scales.of(band, Space::Stored);
         let low = if matches!(image.data_range, DataRange::Shared(_)) { all.low } else { span.low };
         let is_visible = (low - scale.offset) * scale.factor > -25.0;
-        if is_visible { scale } else { Scale { offset: low, ..scale } }
+        if is_visible { scale } else { Scale::new(low, scale.factor) }
     };
     Ok(Scales { bands: spans.iter().enumerate().map(in_view).collect(), color: None })
 }

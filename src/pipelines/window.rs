@@ -86,20 +86,23 @@ impl Windows<'_> {
             let dx = lanes + (columns.start as i32 as f32 - x);
             let room = -(dx * dx) + self.spatial_radius * self.spatial_radius;
             let mut at = 3 * rows.start * stride + columns.start;
-            let mut row = f32x16::splat(simd, rows.start as i32 as f32);
+            let mut row = rows.start as i32 as f32;
             for _ in rows.clone() {
                 let lines = &self.values[at..][..2 * stride + LANES];
                 let dl = load::<_, f32x16<S>>(simd, lines, 0) - l;
                 let du = load::<_, f32x16<S>>(simd, lines, stride) - u;
                 let dv = load::<_, f32x16<S>>(simd, lines, 2 * stride) - v;
-                let dy = row - y;
+                let dy = f32x16::splat(simd, row - y);
                 // The weight is a power of two, so fusing its product changes no rounding.
                 let distance = (dl * dl).mul_add(weight, du * du) + dv * dv;
                 let inside = room.simd_gt(dy * dy) & distance.simd_lt(squared_range);
-                for (sum, term) in sums.iter_mut().zip([dx, dy, dl, du, dv, one]) {
-                    *sum = inside.select(*sum + term, *sum);
+                // Times 1 or 0, a finite term is exact too. On AVX2 that is quicker than choosing.
+                let share = inside.select(one, zero);
+                for (sum, term) in sums.iter_mut().zip([dx, dy, dl, du, dv]) {
+                    *sum = term.mul_add(share, *sum);
                 }
-                (at, row) = (at + 3 * stride, row + one);
+                sums[5] += share;
+                (at, row) = (at + 3 * stride, row + 1.0);
             }
             columns.start += LANES;
         }

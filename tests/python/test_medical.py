@@ -1,5 +1,6 @@
 """Scans are read with their spacing, and labels lie on them in other programs too."""
 
+import time
 from pathlib import Path
 
 import nibabel
@@ -160,6 +161,29 @@ def test_a_folder_of_scans_is_a_batch(fhseg_cli):
     for _ in range(2):
         fhseg_cli("segment in -o in/out")
     assert files("in/out") == ["first.nii.gz", "second.nii.gz", "third.nii.gz"]
+
+
+def test_a_batch_lets_one_thread_at_a_time_into_itk(fhseg_cli, monkeypatch):
+    Path("in").mkdir()
+    for index in range(4):
+        nrrd.write(f"in/{index}.nrrd", SCAN.T)
+    inside, counts = [], []
+
+    def watched(call):
+        def wait_and_call(*arguments, **options):
+            inside.append(call)
+            counts.append(len(inside))
+            time.sleep(0.02)
+            result = call(*arguments, **options)
+            inside.pop()
+            return result
+
+        return wait_and_call
+
+    monkeypatch.setattr(sitk, "WriteImage", watched(sitk.WriteImage))
+    monkeypatch.setattr(sitk.ImageFileReader, "Execute", watched(sitk.ImageFileReader.Execute))
+    fhseg_cli("segment in -o out --format nrrd --threads 4")
+    assert counts == [1] * 8
 
 
 def test_an_nrrd_in_microns_is_not_measured_in_millimetres(fhseg_cli):

@@ -1,6 +1,7 @@
 """DICOM files and series, NRRD and MetaImage, by SimpleITK."""
 
 import re
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache, partial
@@ -30,13 +31,16 @@ _MOST_UNEVENNESS = 0.1
 _OTHER_UNITS = re.compile(rb'\n(space )?units:(?!.*"mm")')
 _HEADER_LENGTH = 1 << 14
 _SERIES_NAME = "0008|103e"
+# ITK sets up its global state on first use and without a lock, so two threads in it can crash.
+_ONE_AT_A_TIME = threading.Lock()
 
 
 @contextmanager
-def _briefly(problem: str = "is damaged, or is no image") -> Iterator[None]:
-    """ITK's messages begin with places in its source code."""
+def _in_itk(problem: str = "is damaged, or is no image") -> Iterator[None]:
+    """Gives this thread its turn, and cuts the places in ITK's source code out of its messages."""
     try:
-        yield
+        with _ONE_AT_A_TIME:
+            yield
     except RuntimeError as error:
         last_line = str(error).strip().splitlines()[-1]
         cause = re.sub(r"^.*(ERROR:|\(0x\w+\):) *", "", last_line)
@@ -59,7 +63,7 @@ def open_frames(path: Path, selection: Selection) -> list[Raster]:
         header = _header(path)
         unit = None if _OTHER_UNITS.search(head_of(path, _HEADER_LENGTH)) else MILLIMETRE
         return _frames(header, header.GetSize(), _affine(header), partial(_read, path), unit)
-    with plain_name(path) as folder, _briefly():
+    with plain_name(path) as folder, _in_itk():
         series = [
             [
                 path / Path(name).name
@@ -127,13 +131,13 @@ def _frames(
 @contextmanager
 def _reader(path: Path) -> Iterator[Any]:
     head = head_of(path)
-    reader = sitk.ImageFileReader()
-    # Left to itself, ITK goes by the suffix.
-    if is_dicom(head) or suffix_of(path) == ".dcm":
-        reader.SetImageIO("GDCMImageIO")
-    else:
-        reader.SetImageIO("NrrdImageIO" if head.startswith(b"NRRD") else "MetaImageIO")
-    with plain_name(path) as name, _briefly():
+    with plain_name(path) as name, _in_itk():
+        reader = sitk.ImageFileReader()
+        # Left to itself, ITK goes by the suffix.
+        if is_dicom(head) or suffix_of(path) == ".dcm":
+            reader.SetImageIO("GDCMImageIO")
+        else:
+            reader.SetImageIO("NrrdImageIO" if head.startswith(b"NRRD") else "MetaImageIO")
         reader.SetFileName(name)
         yield reader
 
@@ -162,10 +166,10 @@ def _affine(header: Any) -> NDArray[np.float64]:
 def write(path: Path, result: Result, threads: int | None) -> None:
     voxels = np.asarray(result.array)
     voxels = voxels if len(result.shape) == 3 else voxels[np.newaxis]
-    image = sitk.GetImageFromArray(voxels, isVector=result.has_bands)
     affine = _FLIP @ scanner_affine(result.geometry)
     spacing = np.linalg.norm(affine[:3, :3], axis=0)
-    with plain_name(path) as name, _briefly("ITK failed"):
+    with plain_name(path) as name, _in_itk("ITK failed"):
+        image = sitk.GetImageFromArray(voxels, isVector=result.has_bands)
         image.SetSpacing(spacing.tolist())
         image.SetDirection((affine[:3, :3] / spacing).ravel().tolist())
         image.SetOrigin(affine[:3, 3].tolist())

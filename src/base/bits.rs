@@ -14,8 +14,10 @@ pub const WORD: usize = 64;
 pub fn positions(words: &[u64], first: u32, positions: &mut [u32]) -> usize {
     let mut count = 0;
     vectorized!(simd => for (&word, first) in words.iter().zip((first..).step_by(WORD)) {
-        write_positions(simd, word, first, &mut positions[count..][..WORD]);
-        count += word.count_ones() as usize;
+        if word != 0 {
+            write_positions(simd, word, first, &mut positions[count..][..WORD]);
+            count += word.count_ones() as usize;
+        }
     });
     count
 }

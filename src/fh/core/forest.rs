@@ -15,9 +15,8 @@ use crate::graph::MOST_VERTICES;
 use crate::graph::columns::HANDFUL;
 use bytemuck::{Pod, Zeroable};
 use fearless_simd::{prelude::*, u32x16};
-use std::cmp::Ordering;
 use std::debug_assert_matches;
-use std::hint::select_unpredictable;
+use std::hint::{cold_path, select_unpredictable};
 use std::ops::{Add, Mul};
 
 /// The parents of a picture's tile stay in the cache.
@@ -43,7 +42,7 @@ impl Size for u64 {
     }
 }
 
-/// What a root knows about its component. Other vertices keep what they knew as roots.
+/// What a root knows about its component. What other vertices hold is out of date.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, packed)]
 pub struct Component<W, N> {
@@ -237,9 +236,8 @@ impl<W: Weight, N: Size> Forest<W, N> {
     /// Lends the forest to an inner loop, as plain slices that the compiler keeps in registers.
     #[inline(always)]
     pub fn edit<R>(&mut self, work: impl FnOnce(&mut Trees<W, N>) -> R) -> R {
-        let (vertices, parents) = (self.vertices(), &mut *self.parents);
+        let parents = &mut *self.parents;
         let mut trees = Trees {
-            vertices,
             // With equal lengths, one bounds check serves both slices.
             components: &mut self.components[..parents.len()],
             parents,
@@ -302,31 +300,41 @@ pub struct Trees<'a, W, N> {
     join_count: usize,
     marked: [&'a mut [u32]; 2],
     marked_counts: &'a mut [usize; 2],
-    vertices: usize,
 }
 
 impl<W: Weight, N: Size> Trees<'_, W, N> {
+    #[inline(always)]
+    fn id(&self, sentinel: Sentinel) -> u32 {
+        sentinel.id(self.joins.len())
+    }
+
     #[inline(always)]
     fn parent(&self, vertex: u32) -> u32 {
         self.parents[vertex as usize]
     }
 
-    /// The roots of two vertices, found together so that there is one branch to predict.
+    /// The roots of two vertices. After a screen, those are nearly always their parents.
     #[inline(always)]
     pub fn roots(&mut self, ends: [u32; 2]) -> [u32; 2] {
         let [first, second] = ends.map(|end| self.parent(end));
+        if self.parent(first) == first && self.parent(second) == second {
+            return [first, second];
+        }
+        // Only a long path comes here, and is shortened for the next search.
+        cold_path();
         let (mut a, mut b) = (first, second);
         while (self.parent(a) ^ a) | (self.parent(b) ^ b) != 0 {
             (a, b) = (self.parent(a), self.parent(b));
-            // Only a long path comes here, and is shortened for the next search.
-            (self.parents[first as usize], self.parents[second as usize]) = (a, b);
         }
+        (self.parents[first as usize], self.parents[second as usize]) = (a, b);
         [a, b]
     }
 
     #[inline(always)]
     pub fn component(&self, root: u32) -> Component<W, N> {
-        self.components[root as usize]
+        // Read field by field, the weight goes straight to a floating-point register.
+        let component = &self.components[root as usize];
+        Component { size: component.size, internal: component.internal }
     }
 
     #[inline(always)]
@@ -336,10 +344,10 @@ impl<W: Weight, N: Size> Trees<'_, W, N> {
 
     #[inline(always)]
     pub fn state(&self, [a, b]: [u32; 2]) -> State {
-        match a.max(b).cmp(&Sentinel::Open.id(self.vertices)) {
-            Ordering::Less => State::BothClosed,
-            Ordering::Equal => State::OneOpen,
-            Ordering::Greater => State::OneFrozen,
+        match a.max(b) {
+            last if last < self.id(Sentinel::Open) => State::BothClosed,
+            last if last == self.id(Sentinel::Open) => State::OneOpen,
+            _ => State::OneFrozen,
         }
     }
 
@@ -349,8 +357,7 @@ impl<W: Weight, N: Size> Trees<'_, W, N> {
         let count = &mut self.marked_counts[sentinel as usize];
         self.marked[sentinel as usize][*count] = root;
         *count += usize::from(is_marked);
-        self.parents[root as usize] =
-            select_unpredictable(is_marked, sentinel.id(self.vertices), root);
+        self.parents[root as usize] = select_unpredictable(is_marked, self.id(sentinel), root);
     }
 
     /// Marks a closed root's component as open.
@@ -364,20 +371,28 @@ impl<W: Weight, N: Size> Trees<'_, W, N> {
     #[inline(always)]
     pub fn unite(&mut self, [a, b]: [u32; 2], weight: W) -> Join {
         let (first, second) = (self.component(a).size, self.component(b).size);
-        let child = select_unpredictable(first < second, a, b);
         let parent = select_unpredictable(first < second, b, a);
-        let join = Join { child, parent };
-        self.attach(join);
-        self.components[parent as usize] = Component { size: first + second, internal: weight };
+        let join = Join { child: a ^ b ^ parent, parent };
+        // Writing to both is quicker than waiting to learn which one to write to.
+        for root in [a, b] {
+            self.parents[root as usize] = parent;
+            self.components[root as usize] = Component { size: first + second, internal: weight };
+        }
+        self.log(join);
         join
     }
 
     /// Joins two roots, and leaves the parent's size and internal difference as they are.
     #[inline(always)]
     pub fn attach(&mut self, join: Join) {
+        self.parents[join.child as usize] = join.parent;
+        self.log(join);
+    }
+
+    #[inline(always)]
+    fn log(&mut self, join: Join) {
         debug_assert!(join.child != join.parent);
         debug_assert_matches!(self.state([join.child, join.parent]), State::BothClosed);
-        self.parents[join.child as usize] = join.parent;
         self.joins[self.join_count] = join;
         self.join_count += 1;
     }

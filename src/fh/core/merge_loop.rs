@@ -8,6 +8,7 @@ use crate::base::parallel::{self, STRIDE};
 use crate::base::simd::LOOK_AHEAD;
 use crate::base::weight::Weight;
 use crate::graph::Edge;
+use std::hint::cold_path;
 use std::ops::Range;
 
 /// This many edges of equal weight are worth going through twice.
@@ -72,13 +73,16 @@ impl<W: Weight, N: Size> MergeLoop<'_, W, N> {
 
     /// The loop itself. It is compiled apart for `PERIMETERS`, which would slow the usual case.
     #[inline(never)]
-    fn run<const JOIN_ONLY: bool, const PERIMETERS: bool>(&mut self, edges: &[Edge<W>]) -> bool {
+    fn run<const JOIN_ONLY: bool, const PERIMETERS: bool>(
+        &mut self,
+        mut edges: &[Edge<W>],
+    ) -> bool {
         let (predicate, halts) = (self.criterion.predicate(), self.halts);
         let mut perimeters = self.perimeters.as_deref_mut().filter(|_| PERIMETERS);
         self.forest.edit(|trees| {
             edges.iter().take(LOOK_AHEAD).for_each(|edge| trees.look_ahead(edge.ends));
-            for (index, edge) in edges.iter().enumerate() {
-                if let Some(later) = edges.get(index + LOOK_AHEAD) {
+            while let Some(edge) = edges.split_off_first() {
+                if let Some(later) = edges.get(LOOK_AHEAD) {
                     trees.look_ahead(later.ends);
                     if let Some(perimeters) = &perimeters {
                         perimeters.look_ahead(later.ends);
@@ -119,6 +123,7 @@ fn decide<W: Weight, N: Size>(
 ) -> Verdict {
     let (first, second) = (trees.component(a), trees.component(b));
     if !predicate.both_surely_accept(weight, first, second) {
+        cold_path();
         let perimeters = perimeters.map_or((0, 0), |known| (known.of(a), known.of(b)));
         let (first_refuses, second_refuses) = predicate.refusers(weight, first, second, perimeters);
         trees.mark_if(first_refuses & freezes, a, Sentinel::Frozen);

@@ -37,7 +37,7 @@
 //! | Step | File in `tiled` |
 //! |---|---|
 //! | Cut the picture into tiles, and share out the work | `schedule.rs`, `cut.rs` |
-//! | Compare each edge with the ways around it | `detours.rs`, `facts.rs` |
+//! | Compare each edge with the ways around it | `detours.rs`, `facts.rs`, `bypasses.rs` |
 //! | Set aside the edges that cannot matter | `prune.rs`, `crossing.rs`, `tile_edges.rs` |
 //! | Run the algorithm on a tile | `tile.rs` |
 //! | Find what that left undecided | `partition.rs`, `export.rs`, `link_set.rs` |

@@ -255,13 +255,14 @@ impl<W: Weight, N: Size> Forest<W, N> {
     ///
     /// That nearly always reaches the root, and a fixed number of steps needs no branch.
     #[inline(never)]
-    pub fn climb(&mut self, [firsts, seconds]: [&mut [u32]; 2]) {
+    pub fn climb(&mut self, ends: [&mut [u32]; 2]) {
         let parents = &mut *self.parents;
-        ask_for(parents, firsts.iter().chain(&*seconds));
-        for (a, b) in firsts.iter_mut().zip(seconds) {
-            let ancestors = (ancestor(parents, *a), ancestor(parents, *b));
-            (parents[*a as usize], parents[*b as usize]) = ancestors;
-            (*a, *b) = ancestors;
+        ask_for(parents, ends.iter().flat_map(|ends| ends.iter()));
+        for ends in ends {
+            for end in ends {
+                let vertex = std::mem::replace(end, ancestor(parents, *end));
+                parents[vertex as usize] = *end;
+            }
         }
     }
 

@@ -17,7 +17,7 @@ use crate::graph::{Edge, Graph, Phase};
 pub struct Merging<W, N> {
     forest: Forest<W, N>,
     perimeters: Option<Perimeters>,
-    /// No component's internal difference is above this.
+    /// No join of the loop was heavier. [`Self::may_accept`] adds the earlier ones when they matter.
     heaviest_join: W,
     /// The key of the first batch that is not done, if there is one.
     next_key: Option<u32>,
@@ -42,10 +42,7 @@ impl<W: Weight, N: Size> Merging<W, N> {
                 }
             }
         });
-        let components = &forest.components()[..forest.vertices()];
-        let internals = components.iter().map(|component| component.internal.order());
-        let heaviest_join = W::from_order(vectorized!(internals.fold(0, u64::max)));
-        Ok(Self { forest, perimeters, heaviest_join, next_key: Some(0) })
+        Ok(Self { forest, perimeters, heaviest_join: W::zero(), next_key: Some(0) })
     }
 
     pub fn copy(&self) -> Result<Self> {
@@ -100,9 +97,17 @@ impl<W: Weight, N: Size> Merging<W, N> {
     }
 
     /// False if the batch is too heavy even for the highest limit that a component could have.
-    fn may_accept(&self, criterion: &Criterion, batch: &Batch) -> bool {
-        let most_tolerant = Component { size: 1u32, internal: self.heaviest_join };
-        !criterion.estimate().surely_refuses(batch.floor(), most_tolerant)
+    fn may_accept(&mut self, criterion: &Criterion, batch: &Batch) -> bool {
+        let refuses = |internal| {
+            criterion.estimate().surely_refuses(batch.floor(), Component { size: 1u32, internal })
+        };
+        // With the usual `k`, no batch is that heavy, and the components are never read.
+        if refuses(self.heaviest_join) {
+            let components = &self.forest.components()[..self.forest.vertices()];
+            let internals = components.iter().map(|component| component.internal.order());
+            self.heaviest_join = W::from_order(vectorized!(internals.fold(0, u64::max)));
+        }
+        !refuses(self.heaviest_join)
     }
 
     /// Screens the batches of a round, and sorts what is left.

@@ -16,7 +16,7 @@ use crate::graph::{Edge, Graph, Phase};
 use crate::primitives::sort::radix_sort;
 
 /// Smaller batches are screened against fresher components, but cost more to set up.
-const FEWEST_IN_BATCH: usize = 256;
+const FEWEST_IN_BATCH: usize = 512;
 /// A shorter batch does not pay for waking a thread.
 const FEWEST_IN_SHARED_BATCH: usize = 8192;
 /// A screen sees only the joins of earlier rounds, so with fewer it would pass too many edges.

@@ -35,8 +35,8 @@ pub struct Triangle {
 #[derive(Default)]
 pub struct Around {
     pub triangles: Vec<Triangle>,
-    /// Where there are triangles, squares would add little, and are left out. Slanted ones find a
-    /// quarter of the needed edges to be needless, but their comparisons cost all that this saves.
+    /// Where there are triangles, squares are left out. Their comparisons would cost all that they
+    /// save, and [bypasses](super::bypasses) find the same edges for less.
     pub squares: Vec<[Side; 3]>,
     /// The other sides of a square in which a-c has the highest rank.
     pub earlier_square: Option<[NearEdge; 3]>,

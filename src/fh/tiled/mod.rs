@@ -11,6 +11,7 @@
 //! Each contraction keeps a table from what went in to what came out. The labels go back down
 //! through those tables to the pixels (`history.rs`). `schedule.rs` drives all of it.
 
+mod bypasses;
 pub mod combine;
 pub mod contraction;
 mod crossing;

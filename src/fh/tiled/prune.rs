@@ -5,9 +5,10 @@
 //! - **Sure.** It is the lightest edge of both its pixels, and a lone pixel accepts it. Until its
 //!   turn, both pixels can only have been joined by edges of the same weight, so they accept it.
 //! - **Needed.** It may be in the minimum spanning tree.
-//! - **Held back.** It comes after all the other sides of a triangle or a square, so it is not in
-//!   that tree. The sweep never takes such an edge. Merging takes it only to go around a frozen
-//!   component, so it is not bucketed until something freezes, which in many tiles is never.
+//! - **Held back.** It comes after all the other sides of a triangle or a square, or it has a
+//!   [bypass](super::bypasses), so it is not in that tree. The sweep never takes such an edge.
+//!   Merging takes it only to go around a frozen component, so it is not bucketed until something
+//!   freezes, which in many tiles is never.
 //! - **Dropped.** It is not in the tree, and cannot matter to merging either.
 //!
 //! The needed and the held-back edges are the *kept* ones. An edge a-c that comes last in a
@@ -19,8 +20,9 @@
 //!
 //! An edge of weight 0 is always joined, so one that closes a square of those is dropped too.
 //!
-//! All of this is logic on the sets of [`Facts`], which has compared the weights.
+//! All but the bypasses is logic on the sets of [`Facts`], which has compared the weights.
 
+use super::bypasses::clear_bypassed;
 use super::detours::{Around, NearEdge, Triangle};
 use super::facts::Facts;
 use crate::base::error::Result;
@@ -63,7 +65,8 @@ impl<W: Weight> Pruned<W> {
             });
         }
         sets.iter_mut().for_each(|set| set.truncate(graph.directions.len() * words));
-        let [kept, needed, sure] = sets;
+        let [kept, mut needed, sure] = sets;
+        clear_bypassed(&graph, &facts.detours, &mut needed)?;
         debug_assert!((0..kept.len()).all(|i| needed[i] & !kept[i] == 0 && sure[i] & kept[i] == 0));
         Ok(Self { graph, seam, kept, needed, sure, facts })
     }

@@ -372,8 +372,9 @@ impl<W: Weight, N: Size> Trees<'_, W, N> {
     #[inline(always)]
     pub fn unite(&mut self, [a, b]: [u32; 2], weight: W) -> Join {
         let (first, second) = (self.component(a).size, self.component(b).size);
+        let child = select_unpredictable(first < second, a, b);
         let parent = select_unpredictable(first < second, b, a);
-        let join = Join { child: a ^ b ^ parent, parent };
+        let join = Join { child, parent };
         // Writing to both is quicker than waiting to learn which one to write to.
         for root in [a, b] {
             self.parents[root as usize] = parent;

@@ -17,7 +17,7 @@ use crate::graph::{Edge, Graph, Phase};
 pub struct Merging<W, N> {
     forest: Forest<W, N>,
     perimeters: Option<Perimeters>,
-    /// No join of the loop was heavier. [`Self::may_accept`] adds the earlier ones when they matter.
+    /// No join of the loop was heavier. Those before the loop count once [`Self::may_accept`] asks.
     heaviest_join: W,
     /// The key of the first batch that is not done, if there is one.
     next_key: Option<u32>,

@@ -1,7 +1,7 @@
-//! Finds the edges whose ends are linked by a path of lighter edges that is longer than a detour.
+//! Searches for *bypasses*: paths of lighter edges, of any length, between an edge's ends.
 //!
-//! Such a path is a *bypass*, and an edge that has one is not in the minimum spanning tree. Missing
-//! one costs only time, so the search works on *levels*: weights rounded down to a byte. A vector
+//! An edge that has one is not in the minimum spanning tree. Missing one costs only time, so the
+//! search stays near each edge, and works on *levels*: weights rounded down to a byte. A vector
 //! holds four times as many of those, and a lower level always means a lighter edge.
 
 use super::detours::{Detours, NearEdge, Triangle};
@@ -28,15 +28,15 @@ fn level<W: Weight>(weight: W) -> u8 {
     (leading_bits(weight.key()) - leading_bits(1e-6f32.key())).clamp(0, 255) as u8
 }
 
-/// Clears the bits of those `edges` that have a bypass.
+/// Clears the bits of those `edges` for which it finds a bypass.
 pub fn clear_bypassed<W: Weight>(
     tile: &TileGraph<W>,
     detours: &Detours,
     edges: &mut [u64],
 ) -> Result<()> {
     // A volume has too many triangles for the search to pay, and a flat picture too few edges.
-    let triangles: usize = detours.around.iter().map(|around| around.triangles.len()).sum();
-    if !(1..=MOST_TRIANGLES).contains(&triangles) || bits::count(edges) < tile.block.pixels() / 2 {
+    let count: usize = detours.around.iter().map(|around| around.triangles.len()).sum();
+    if !(1..=MOST_TRIANGLES).contains(&count) || bits::count(edges) < tile.block.pixels() / 2 {
         return Ok(());
     }
     let mut levels = Buffer::stale(tile.all_weights().len() + AT_ONCE)?;
@@ -60,6 +60,8 @@ pub fn clear_bypassed<W: Weight>(
 
 /// Lets each edge of one direction stand for the best path so far between its ends: its level falls
 /// to that of the higher side of any triangle. If it does fall, its bit is cleared.
+///
+/// `own` is where the direction's levels start, and `triangles` has the same for their two sides.
 #[inline(always)]
 fn lower<S: Simd>(
     simd: S,
@@ -77,6 +79,7 @@ fn lower<S: Simd>(
                 *lowest = lowest.min(ab.max(bc));
             }
         }
+        // The last step may have fewer words, and must leave the margin after them as it is.
         let own = levels[own + pixel..][..AT_ONCE].as_chunks_mut::<WORD>().0;
         for ((word, own), lowest) in words.iter_mut().zip(own).zip(lowest) {
             let before = u8x64::load_array(simd, *own);

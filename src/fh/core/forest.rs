@@ -42,7 +42,8 @@ impl Size for u64 {
     }
 }
 
-/// What a root knows about its component. What other vertices hold is out of date.
+/// What a root knows about its component. Other vertices hold an earlier state of theirs, so the
+/// size there is never too large.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, packed)]
 pub struct Component<W, N> {
@@ -324,7 +325,7 @@ impl<W: Weight, N: Size> Trees<'_, W, N> {
         // Only a long path comes here, and is shortened for the next search.
         cold_path();
         let (mut a, mut b) = (first, second);
-        while (self.parent(a) ^ a) | (self.parent(b) ^ b) != 0 {
+        while self.parent(a) != a || self.parent(b) != b {
             (a, b) = (self.parent(a), self.parent(b));
         }
         (self.parents[first as usize], self.parents[second as usize]) = (a, b);

@@ -101,7 +101,7 @@ impl<W: Weight, N: Size> Merging<W, N> {
         let refuses = |internal| {
             criterion.estimate().surely_refuses(batch.floor(), Component { size: 1u32, internal })
         };
-        // With the usual `k`, no batch is that heavy, and the components are never read.
+        // Unless `k` is small, no batch is that heavy, and the components are never read.
         if refuses(self.heaviest_join) {
             let components = &self.forest.components()[..self.forest.vertices()];
             let internals = components.iter().map(|component| component.internal.order());

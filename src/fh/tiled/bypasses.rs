@@ -4,7 +4,7 @@
 //! search stays near each edge, and works on *levels*: weights rounded down to a byte. A vector
 //! holds four times as many of those, and a lower level always means a lighter edge.
 
-use super::detours::{Detours, NearEdge, Triangle};
+use super::detours::{Detours, Triangle};
 use crate::base::bits::{self, WORD};
 use crate::base::error::Result;
 use crate::base::memory::Buffer;
@@ -43,8 +43,7 @@ pub fn clear_bypassed<W: Weight>(
     let pairs = levels.iter_mut().zip(tile.all_weights());
     vectorized!(pairs.for_each(|(slot, &weight)| *slot = level(weight)));
 
-    let start = |edge: NearEdge| tile.plane_start(edge.direction).wrapping_add_signed(edge.first);
-    let sides = |triangle: &Triangle| triangle.sides.map(|side| start(side.edge));
+    let sides = |triangle: &Triangle| triangle.sides.map(|side| side.edge.start(tile));
     let triangles: Vec<Vec<_>> =
         detours.around.iter().map(|around| around.triangles.iter().map(sides).collect()).collect();
     for _ in 0..ROUNDS {

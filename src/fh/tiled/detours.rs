@@ -13,6 +13,13 @@ pub struct NearEdge {
     pub first: isize,
 }
 
+impl NearEdge {
+    /// Where its weight is in [`TileGraph::all_weights`], as seen from the tile's first pixel.
+    pub fn start<W: Weight>(self, tile: &TileGraph<W>) -> usize {
+        tile.plane_start(self.direction).wrapping_add_signed(self.first)
+    }
+}
+
 /// A side of a detour around a-c, as seen from a.
 #[derive(Clone, Copy)]
 pub struct Side {
@@ -36,7 +43,7 @@ pub struct Triangle {
 pub struct Around {
     pub triangles: Vec<Triangle>,
     /// Where there are triangles, squares are left out. Their comparisons would cost all that they
-    /// save, and [bypasses](super::bypasses) find the same edges for less.
+    /// save, and [bypasses](super::bypasses) find most such edges for less.
     pub squares: Vec<[Side; 3]>,
     /// The other sides of a square in which a-c has the highest rank.
     pub earlier_square: Option<[NearEdge; 3]>,

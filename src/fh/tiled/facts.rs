@@ -154,8 +154,7 @@ impl<W: Weight> Finder<'_, W> {
     ) {
         let (tile, out) = (self.tile, &mut self.out[plane * self.on_seam.len()..][words.clone()]);
         let weights = |edge: NearEdge| {
-            let start = tile.plane_start(edge.direction).wrapping_add_signed(edge.first);
-            tile.all_weights()[start + words.start * WORD..].as_chunks::<WORD>().0
+            tile.all_weights()[edge.start(tile) + words.start * WORD..].as_chunks::<WORD>().0
         };
         for ((word, first), second) in out.iter_mut().zip(weights(pair[0])).zip(weights(pair[1])) {
             for lane in (0..WORD).step_by(Wide::<W, S>::LEN) {
